@@ -9,10 +9,10 @@ from typing import Any
 from flask import Blueprint, abort, redirect, render_template, request, url_for
 
 from triplet_pald.errors import InputError
+from triplet_pald.settings.model import Platform, Settings
+from triplet_pald.settings.toml import checked, write_toml
 from triplet_pald.store.studies import study_ids
 from triplet_pald.survey import jobs
-from triplet_pald.survey.settings import Platform, Settings
-from triplet_pald.survey.settings_file import checked, write_toml
 from triplet_pald_server.common import hosted_as, service
 
 blueprint = Blueprint("editing", __name__, url_prefix="/dashboard")

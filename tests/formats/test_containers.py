@@ -1,5 +1,6 @@
 import gzip
 import io
+import weakref
 import zipfile
 
 import networkx as nx
@@ -12,7 +13,9 @@ from hypothesis import strategies as st
 
 import triplet_pald as tp
 from tests.formats.samples import said, survey, whose
-from triplet_pald.formats.writing import SUFFIXES, write_graphml, write_table
+from triplet_pald.formats.encoders import SUFFIXES
+from triplet_pald.formats.graphs import write_graphml
+from triplet_pald.formats.writing import write_pages, write_table
 
 AWKWARD = [
     "=1+1",
@@ -166,3 +169,36 @@ def test_a_file_cut_short_gets_a_message(tmp_path, saved, suffix):
     for length in (0, 5, path.stat().st_size // 2 - 9):
         with pytest.raises(tp.TripletPaldError, match="cut"):
             tp.read_triplets(saved(path.read_bytes()[:length], f"cut{suffix}"))
+
+
+@pytest.mark.parametrize("suffix", [".npy", ".xlsx", ".npy.gz", ".xlsx.gz"])
+def test_later_pages_may_have_longer_text_and_gaps(tmp_path, suffix):
+    pages = [
+        pd.DataFrame({"name": ["a"], "n": [1]}),
+        pd.DataFrame({"name": [None, "longer"], "n": [0.5, None]}),
+    ]
+    write_pages(iter(pages), path := tmp_path / f"t{suffix}")
+    data = io.BytesIO(gzip.decompress(path.read_bytes()) if suffix.endswith("gz") else path.read_bytes())
+    back = pd.DataFrame(np.load(data)) if "npy" in suffix else pd.read_excel(data).fillna({"name": ""})
+    assert list(back["name"]) == ["a", "", "longer"]
+    np.testing.assert_array_equal(back["n"], [1, 0.5, np.nan])
+
+
+@pytest.mark.parametrize("suffix", SUFFIXES)
+def test_a_page_is_let_go_before_the_next_but_one(tmp_path, suffix):
+    held = []
+
+    def pages():
+        for number in range(5):
+            assert sum(page() is not None for page in held) <= 2
+            held.append(weakref.ref(values := np.arange(3.0) + number))
+            yield pd.DataFrame({"n": values}, copy=False)
+
+    write_pages(pages(), tmp_path / f"t{suffix}")
+    assert len(held) == 5
+
+
+def test_too_many_rows_for_a_workbook_are_refused(tmp_path):
+    with pytest.raises(tp.TripletPaldError, match="1,048,576 rows"):
+        write_table(pd.DataFrame({"n": np.arange(1 << 20)}), tmp_path / "t.xlsx")
+    assert not list(tmp_path.iterdir())

@@ -13,9 +13,9 @@ from hypothesis import strategies as st
 
 import triplet_pald as tp
 from tests.survey.support import WORDS
+from triplet_pald.settings.model import Settings
+from triplet_pald.settings.toml import parse_settings, write_toml
 from triplet_pald.store.tables import Base
-from triplet_pald.survey.settings import Settings
-from triplet_pald.survey.settings_file import parse_settings, write_toml
 from triplet_pald.survey.survey import Survey
 
 

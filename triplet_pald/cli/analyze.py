@@ -10,6 +10,7 @@ import triplet_pald as tp
 from triplet_pald.cli.options import json_option, name_option, seed_option, sources_option
 from triplet_pald.cli.reading import plain_warnings, reading_options
 from triplet_pald.errors import InputError
+from triplet_pald.result.saving import PICTURE_FORMATS, TABLE_FORMATS
 
 if TYPE_CHECKING:
     from triplet_pald.result.result import Result
@@ -38,12 +39,12 @@ if TYPE_CHECKING:
 @click.option("--out", metavar="FOLDER", help="Write the tables, the graph, the picture and the report here.")
 @click.option(
     "--tables",
-    type=click.Choice(["csv", "tsv", "xlsx", "json", "jsonl", "parquet", "csv.gz"]),
+    type=click.Choice(TABLE_FORMATS),
     default="csv",
     show_default=True,
     help="The container of the tables in --out.",
 )
-@click.option("--picture", type=click.Choice(["png", "svg", "pdf"]), default="png", show_default=True)
+@click.option("--picture", type=click.Choice(PICTURE_FORMATS), default="png", show_default=True)
 @click.option("--cluster", metavar="ADDRESS", help="The scheduler of a Dask cluster to work on.")
 @json_option
 @reading_options

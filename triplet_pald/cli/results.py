@@ -9,6 +9,7 @@ import click
 import triplet_pald as tp
 from triplet_pald.cli.options import json_option, name_option, seed_option, sources_option, study_argument
 from triplet_pald.errors import InputError
+from triplet_pald.result.saving import PICTURE_FORMATS
 from triplet_pald.wording import printable
 
 
@@ -124,15 +125,15 @@ def rehearse(distances: str | None, out: str, **options: Any) -> None:
 
 
 def _picture_format(path: str) -> str:
-    if (suffix := Path(path).suffix.lower()) not in (".png", ".svg", ".pdf"):
+    if (suffix := Path(path).suffix.lower()[1:]) not in PICTURE_FORMATS:
         raise InputError(f"The picture's name must end in .png, .svg or .pdf, and it is {path}.")
-    return suffix[1:]
+    return suffix
 
 
 def _save_picture(subject: Any, path: str) -> None:
     import matplotlib
 
-    from triplet_pald.formats.writing import replacing
+    from triplet_pald.formats.drafts import replacing
 
     matplotlib.use("agg")
     with replacing(path) as stream:

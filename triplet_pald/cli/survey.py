@@ -48,8 +48,8 @@ def init(
 ) -> None:
     """Set up a survey, or give one more items or new settings."""
     from triplet_pald.formats.items import read_items
+    from triplet_pald.settings.toml import parse_settings, read_toml
     from triplet_pald.study.study import Study
-    from triplet_pald.survey.settings_file import parse_settings, read_toml
     from triplet_pald.survey.survey import Survey, check_enough, has_survey
 
     toml = read_toml(config) if config else None
@@ -93,8 +93,8 @@ def _exists(location: str, name: str | None) -> bool:
 
 def _write_settings(study: "Study") -> tuple[Path, str]:
     """Beside the database, and never over another file."""
-    from triplet_pald.survey.settings import Settings
-    from triplet_pald.survey.settings_file import write_toml
+    from triplet_pald.settings.model import Settings
+    from triplet_pald.settings.toml import write_toml
 
     folder = study.database.path.parent if study.database.path else Path.cwd()
     stem = "study" if study.name == "default" else study.name

@@ -14,11 +14,13 @@ from triplet_pald.errors import InputError
 from triplet_pald.formats.accounts import Reading, ReadOptions
 from triplet_pald.formats.delimited import DelimitedGrid
 from triplet_pald.formats.details import UNNAMED
+from triplet_pald.formats.drafts import replacing
+from triplet_pald.formats.encoders import encode
 from triplet_pald.formats.files import File, FilePath
 from triplet_pald.formats.layouts import find_layout, unrecognised
 from triplet_pald.formats.media import media_item
 from triplet_pald.formats.tables import read_table
-from triplet_pald.formats.writing import answer_table, replacing, write_frames
+from triplet_pald.formats.writing import answer_table
 from triplet_pald.items import Item, reconcile
 from triplet_pald.triplets import Source, Triplets
 
@@ -79,7 +81,7 @@ def write_archive(
 
     with replacing(path) as stream, zipfile.ZipFile(stream, "w", zipfile.ZIP_DEFLATED) as bundle:
         with bundle.open(_ANSWERS, "w", force_zip64=True) as answers:
-            write_frames(map(counted, chain([first], pages)), answers, ".csv")
+            encode(map(counted, chain([first], pages)), answers, ".csv")
         for number, item in enumerate(map(content.__getitem__, first.items), 1):
             entry: dict[str, Any] = {"id": item.id, "text": item.text, "retired": item.id in retired}
             if item.media is not None:

@@ -20,6 +20,7 @@ Cells = Any
 MISSING = ("", "na", "n/a", "nan", "nat", "null", "none", "undefined", "-", "–", ".")
 """How programs write that a number, a time or an answer is missing. As an item's name, each is a name."""
 
+NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 _FORMULA = re.compile(r"(?!-\d+(\.\d+)?\Z)'*[=+\-@\t\r]")
 _NUMBER = r"^[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d+)?|inf(inity)?)$"
 _NUMERAL = re.compile(r"[+-]?([.,]?\d[\d.,\s]*(e[+-]?\d+)?|inf(inity)?)", re.IGNORECASE)

@@ -32,27 +32,32 @@ Placed = Iterator[tuple[str, Item]]
 
 
 def read_items(
-    location: FilePath, *, similar_names: SimilarNames = None, encoding: str | None = None
+    location: FilePath,
+    *,
+    similar_names: SimilarNames = None,
+    encoding: str | None = None,
+    uploaded: bool = False,
 ) -> list[Item]:
     """The items in a text list, a table, or a folder or zip of media."""
-    return _checked(_in_file(location, encoding), similar_names, (), str(location))
+    return _checked(_in_file(location, encoding, uploaded), similar_names, (), str(location))
 
 
-def _in_file(location: FilePath, encoding: str | None) -> Placed:
+def _in_file(location: FilePath, encoding: str | None = None, uploaded: bool = False) -> Placed:
     path, files = Path(location).expanduser(), unpack(location)
     is_bundle = path.is_dir() or [file.place for file in files] != [str(location)]
     if is_bundle and not (len(files) == 1 and files[0].suffix in TABLE_SUFFIXES):
         return _media_among(files)
     if files[0].suffix in (*MEDIA_SUFFIXES, *UNSHOWABLE_SUFFIXES):
         raise InputError(f"{location} is one item. Give the folder or zip that holds them all.")
-    # A zip may be an upload, so a table in it cannot name files on this machine.
-    return _listed(files[0], path if path.is_dir() else None if is_bundle else path.parent, encoding)
+    # A table that came from elsewhere must not name files on this machine.
+    folder = path if path.is_dir() else None if is_bundle or uploaded else path.parent
+    return _listed(files[0], folder, encoding)
 
 
 def as_items(given: Any, similar_names: SimilarNames = None, known: Iterable[str] = ()) -> list[Item]:
     """The items in whatever `Study.add_items` takes, spelled as the known ones that they equal."""
     if isinstance(given, os.PathLike):
-        return _checked(_in_file(given, None), similar_names, known, str(given))
+        return _checked(_in_file(given), similar_names, known, str(given))
     if isinstance(given, str | bytes) or not isinstance(given, Iterable):
         raise InputError(
             f"Give items as a list, as in [{given!r}], or as a Path to a file or folder of them."
@@ -176,7 +181,7 @@ def _tabled(sheets: list[Grid], folder: Path | None) -> Placed:
         if "id" not in cells:
             name, text = (PurePosixPath(media.replace("\\", "/")).name, text) if media else (text, "")
         if media and folder is None:
-            raise InputError(f"{place}: a table in a zip cannot name media. Zip the media alone.")
+            raise InputError(f"{place}: a zipped or uploaded table cannot name media. Zip the media alone.")
         if media and folder:
             try:
                 yield (

@@ -12,13 +12,11 @@ import pandas as pd
 from triplet_pald.errors import InputError
 from triplet_pald.result.comparison import Comparison, compare
 from triplet_pald.result.pictures import Pictured
-from triplet_pald.result.saving import Writer, save_files
+from triplet_pald.result.saving import PICTURE_FORMATS, TABLE_FORMATS, Writer, save_files
 
 if TYPE_CHECKING:
     import networkx as nx
 
-TABLE_FORMATS = ("csv", "tsv", "xlsx", "json", "jsonl", "parquet", "csv.gz")
-PICTURE_FORMATS = ("png", "svg", "pdf")
 MAX_SAVED_COHESION = 1000
 MAX_SAVED_GRAPH = 500_000
 
@@ -79,12 +77,13 @@ class Result(Pictured):
     def save(self, folder: str | os.PathLike[str], tables: str = "csv", picture: str = "png") -> list[Path]:
         """Write the tables, the graph, the summary, the picture and the report, and return their paths.
 
-        `tables` is "csv", "tsv", "xlsx", "json", "jsonl", "parquet" or "csv.gz", and `picture` is "png",
-        "svg" or "pdf". Cohesion is written for up to 1,000 items, the graph for up to 500,000 strong ties,
-        and the raters where a model was used. An earlier result in the folder is replaced, and no other file
-        is.
+        `tables` is "csv", "tsv", "xlsx", "json", "jsonl", "parquet", "npy" or "csv.gz", and `picture` is
+        "png", "svg" or "pdf". Cohesion is written for up to 1,000 items, the graph for up to 500,000 strong
+        ties, and the raters where a model was used. An earlier result in the folder is replaced, and no other
+        file is.
         """
-        from triplet_pald.formats.writing import write_graphml, write_table
+        from triplet_pald.formats.graphs import write_graphml
+        from triplet_pald.formats.writing import write_table
 
         if tables not in TABLE_FORMATS:
             raise InputError(f"Tables are saved as one of {', '.join(TABLE_FORMATS)}, not {tables!r}.")

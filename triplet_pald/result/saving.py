@@ -7,6 +7,9 @@ from pathlib import Path
 
 from triplet_pald.errors import InputError
 
+TABLE_FORMATS = ("csv", "tsv", "xlsx", "json", "jsonl", "parquet", "npy", "csv.gz")
+PICTURE_FORMATS = ("png", "svg", "pdf")
+
 Writer = Callable[[Path], object]
 _RECORD = ".triplet-pald-files"
 """Lists the files that were saved here, to tell them from the user's own."""

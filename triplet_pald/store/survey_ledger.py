@@ -81,9 +81,9 @@ class Ledger:
         self._run("UPDATE participants SET place_until = 0 WHERE token = ?", token)
 
     def add(self, who: Participant) -> None:
-        """Store a newcomer as a source with a random name, which is all that exports and reports know."""
+        """Store a newcomer as a source with a random name, of the form that archives take for a pseudonym."""
         sql = "INSERT INTO sources (study_id, name, kind) VALUES (?, ?, 'person') RETURNING id"
-        [(who.source_id,)] = self._run(sql, self._study, f"p-{secrets.token_hex(6)}").fetchall()
+        [(who.source_id,)] = self._run(sql, self._study, f"person-{secrets.token_hex(6)}").fetchall()
         self._run(
             f"INSERT INTO participants (study_id, {_FIXED}, {', '.join(_CHANGING)}) VALUES (?{', ?' * 11})",
             *(self._study, who.source_id, who.version_id, who.external_id, who.token, who.consented_at),

@@ -10,6 +10,7 @@ from triplet_pald.errors import InputError
 from triplet_pald.formats import writing
 from triplet_pald.formats.accounts import Account, Overlap, Reading
 from triplet_pald.formats.archives import pseudonymous, write_archive
+from triplet_pald.formats.encoders import SUFFIXES
 from triplet_pald.formats.files import FilePath
 from triplet_pald.formats.marks import erasure_marks
 from triplet_pald.formats.overlap import Ledger
@@ -90,7 +91,7 @@ def export(database: Database, study: int, name: str, path: FilePath, pseudonyms
     target = Path(path).expanduser()
     if database.path and target.exists() and target.samefile(database.path):
         raise InputError(f"{path} is the study itself. Export to another file.")
-    is_archive = target.suffix.lower() == ".zip" and Path(target.stem).suffix.lower() not in writing.SUFFIXES
+    is_archive = target.suffix.lower() == ".zip" and Path(target.stem).suffix.lower() not in SUFFIXES
     with database.reading() as connection:
         secret, in_use = erasures.study_secret(connection, study), items.item_ids(connection, study)
     written = 0

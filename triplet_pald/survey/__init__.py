@@ -1,1 +1,1 @@
-"""Asking people: a survey's settings, the participant's way through it, and its supply of questions."""
+"""Asking people: the participant's way through a survey, and its supply of questions."""

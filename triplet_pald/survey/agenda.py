@@ -16,8 +16,8 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence, Set
 from typing import Any
 
+from triplet_pald.settings.model import Settings
 from triplet_pald.store.survey_ledger import Asked
-from triplet_pald.survey.settings import Settings
 from triplet_pald.triplets import Reason
 
 Agenda = dict[str, Any]

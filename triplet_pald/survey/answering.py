@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from triplet_pald.errors import TripletPaldError
-from triplet_pald.survey.settings import Settings
+from triplet_pald.settings.model import Settings
 from triplet_pald.survey.snapshot import Snapshot
 from triplet_pald.triplets import Choice, Reason
 

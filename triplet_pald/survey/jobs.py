@@ -1,13 +1,11 @@
 """The heavy work that a server hands to its workers."""
 
-import io
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from triplet_pald.errors import InputError
 from triplet_pald.items import Item
 from triplet_pald.store.database import Database
 from triplet_pald.store.items import item_ids
@@ -71,15 +69,9 @@ def add_items(study: Study, items: Path) -> int:
 
 
 def _uploaded(path: Path) -> list[Item]:
-    from triplet_pald.formats.files import unpack
     from triplet_pald.formats.items import read_items
 
-    is_bare = [file.place for file in unpack(path)] == [str(path)]
-    items = read_items(path)
-    # A table can name any file on this machine as an item's media, which must not then be served.
-    if is_bare and any(item.media for item in items):
-        raise InputError("An uploaded table cannot name media. Upload a zip of the media.")
-    return items
+    return read_items(path, uploaded=True)
 
 
 def erase(study: Study, who: str) -> None:
@@ -97,7 +89,10 @@ def write_participants(study: Study, path: Path, columns: list[str]) -> None:
 def download(study: Study, path: Path) -> Iterator[bytes]:
     """The file that `path` names, in pieces."""
     if path.name == "answers.csv":
-        yield from _answer_pieces(study)
+        from triplet_pald.formats.encoders import text_pieces
+        from triplet_pald.formats.writing import answer_table
+
+        yield from text_pieces(map(answer_table, all_pages(study.database, study.id)))
         return
     if path.name == "payments.csv":
         write_participants(study, path, payments.COLUMNS)
@@ -107,11 +102,3 @@ def download(study: Study, path: Path) -> Iterator[bytes]:
         study.export(path)
     with path.open("rb") as file:
         yield from iter(lambda: file.read(2**18), b"")
-
-
-def _answer_pieces(study: Study) -> Iterator[bytes]:
-    from triplet_pald.formats.writing import answer_table, write_frames
-
-    for number, page in enumerate(all_pages(study.database, study.id)):
-        write_frames([answer_table(page)], piece := io.BytesIO(), ".csv")
-        yield piece.getvalue().partition(b"\n")[2] if number else piece.getvalue()

@@ -4,8 +4,8 @@ import threading
 import time
 from collections import Counter, OrderedDict
 
+from triplet_pald.settings.model import Settings
 from triplet_pald.store.survey_ledger import Ledger
-from triplet_pald.survey.settings import Settings
 
 FOR_GOOD = 1 << 62
 """The `place_until` of those who have finished."""

@@ -5,9 +5,9 @@ from typing import Any
 
 from sqlalchemy import Connection
 
+from triplet_pald.settings.model import Settings
 from triplet_pald.store import survey_setup
 from triplet_pald.store.survey_setup import Header, ListedItem
-from triplet_pald.survey.settings import Settings
 
 
 class Snapshot:

@@ -9,10 +9,10 @@ from sqlalchemy import Connection
 
 from triplet_pald.errors import InputError
 from triplet_pald.items import Item
+from triplet_pald.settings.model import Settings
+from triplet_pald.settings.toml import parse_settings, read_toml, write_toml
 from triplet_pald.store import survey_roster, survey_setup
 from triplet_pald.study.study import Study
-from triplet_pald.survey.settings import Settings
-from triplet_pald.survey.settings_file import parse_settings, read_toml, write_toml
 from triplet_pald.survey.snapshot import Snapshot
 
 State = Literal["draft", "open", "paused", "closed"]

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, field_validator, model_validator
 
-from triplet_pald.survey.texts import ODD_ONE_OUT_TEXTS, Text, Texts
+from triplet_pald.settings.texts import ODD_ONE_OUT_TEXTS, Text, Texts
 
 _ID_PARAMETERS = {"prolific": "PROLIFIC_PID", "cloudresearch": "participantId"}
 _RIGHT_TO_LEFT = {"ar", "ckb", "dv", "fa", "he", "ps", "sd", "ug", "ur", "yi"}

@@ -13,8 +13,8 @@ from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
 from triplet_pald.errors import InputError
-from triplet_pald.survey.settings import Platform, Settings
-from triplet_pald.survey.texts import Texts
+from triplet_pald.settings.model import Platform, Settings
+from triplet_pald.settings.texts import Texts
 
 MAX_BYTES = 1_000_000
 _HINTS = {
