@@ -15,7 +15,7 @@ import pandas as pd
 import triplet_pald as tp
 from triplet_pald.formats.accounts import ReadOptions
 from triplet_pald.formats.reading import readings
-from triplet_pald.study.transfers import import_readings
+from triplet_pald.study.importing import import_readings
 from triplet_pald.triplets import new_answer_numbers
 
 ITEMS, PEOPLE = 1000, 2000

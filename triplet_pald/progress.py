@@ -11,19 +11,21 @@ _LINE_EVERY_SECONDS = 15
 
 
 class Progress:
-    """A bar on a terminal, and elsewhere a line now and then. It is silent unless `shown`."""
+    """A bar on a terminal, and elsewhere a line now and then. Quick work shows neither, nor does
+    any unless `shown`.
+    """
 
     def __init__(self, shown: bool = True) -> None:
         self._shown = shown
         self._bar: Any = None
-        self._last_line = time.monotonic()
+        self._began = self._last_line = time.monotonic()
 
     def say(self, message: str) -> None:
         if self._shown:
             print(message, file=sys.stderr, flush=True)
 
     def update(self, label: str, share: float) -> None:
-        if not self._shown:
+        if not self._shown or time.monotonic() - self._began < _PATIENCE_SECONDS:
             return
         if sys.stderr.isatty():
             self._update_bar(label, share)
@@ -54,10 +56,9 @@ def followed(values: Iterable[Value], count: int, label: str | None) -> list[Val
     """The values as a list. If they have a label and are slow to come, their progress is shown."""
     if label is None:
         return list(values)
-    found, start = [], time.monotonic()
+    found = []
     with Progress() as progress:
         for value in values:
             found.append(value)
-            if time.monotonic() - start > _PATIENCE_SECONDS:
-                progress.update(label, len(found) / count)
+            progress.update(label, len(found) / count)
     return found

@@ -173,6 +173,10 @@ class Triplets:
         moved = replace(self, items=tuple(items), anchor=anchor, left=left, right=right)
         return moved if (position >= 0).all() else moved.select((anchor >= 0) & (left >= 0) & (right >= 0))
 
+    def renamed(self, names: Sequence[str]) -> Self:
+        """With a new name for each item. Items that get the same one are merged."""
+        return replace(self, items=tuple(names)).on_items(list(dict.fromkeys(names)))
+
     def on_sources(self, sources: Sequence[Source]) -> Self:
         """The rows from sources of these names, as positions among them."""
         position = _positions([source.name for source in self.sources], [source.name for source in sources])

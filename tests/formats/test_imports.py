@@ -1,4 +1,3 @@
-import json
 import signal
 import subprocess
 import sys
@@ -18,7 +17,7 @@ from tests.formats.test_items import picture
 from triplet_pald.formats.accounts import ReadOptions
 from triplet_pald.formats.reading import readings
 from triplet_pald.store import answers, imports, items, sources
-from triplet_pald.study.transfers import import_readings
+from triplet_pald.study.importing import import_readings
 from triplet_pald.triplets import Source, new_answer_numbers
 
 CONTENT = ["anchor", "left", "right", "choice"]
@@ -174,12 +173,55 @@ def test_undo_keeps_only_what_others_need(study):
     assert (list(study.items), said(study.triplets())) == (["own", "a", "b"], ["own a b"])
 
 
+def test_undo_keeps_the_answers_that_later_imports_had_too(study):
+    for rows in (DENSE[:100], DENSE[60:160:2], DENSE[80:200]):
+        study.import_answers(rows)
+    assert study.undo_import(1).triplets == 70
+    assert [entry.triplets for entry in study.imports] == [50, 80]
+    assert sorted(study.triplets().answered_at) == [*DENSE.answered_at[60:80:2], *DENSE.answered_at[80:200]]
+    study.undo_import(2)
+    assert sorted(said(study.triplets())) == sorted(said(tp.read_triplets(DENSE[80:200])))
+    study.undo_import()
+    assert (stored_rows(study), list(study.items), study.sources) == (0, [], [])
+
+
+@settings(max_examples=15)
+@given(st.lists(st.sets(st.integers(0, 29)), min_size=2, max_size=4), st.randoms(use_true_random=False))
+def test_a_study_holds_just_the_answers_of_its_remaining_imports(choices, random):
+    study = tp.Study()
+    files = [rows | {30 + number} for number, rows in enumerate(choices)]
+    remaining = {study.import_answers(DENSE.loc[sorted(rows)]).number: rows for rows in files}
+    for number in random.sample(list(remaining), len(files) - 1):
+        study.undo_import(number)
+        del remaining[number]
+        expected = DENSE.loc[sorted(set().union(*remaining.values()))]
+        assert sorted(study.triplets().answered_at) == sorted(tp.read_triplets(expected).answered_at)
+
+
+def test_a_long_run_of_shared_answers_passes_on_whole(study):
+    table = pd.concat([DENSE[[*CONTENT, "source"]]] * 30).assign(answer_id=range(7200))
+    study.import_answers(table[:7000])
+    study.import_answers(table[100:])
+    assert (study.undo_import(1).triplets, len(study.triplets())) == (100, 7100)
+
+
+def test_exports_pasted_into_one_file_hold_each_answer_once():
+    (reading,) = readings(pd.concat([DENSE[:150], DENSE[100:]]), ReadOptions())
+    assert (said(reading.triplets), reading.account.counts["duplicates"]) == (
+        said(tp.read_triplets(DENSE)),
+        50,
+    )
+    # A session's own time, a counter or whole seconds cannot tell a copy from a second answer.
+    for extra in ({"answered_at": "2024-03-14 09:30:02"}, {"trial_index": range(240), "seconds": 2}):
+        assert len(tp.read_triplets(pd.concat([DENSE[[*CONTENT, "source"]].assign(**extra)] * 2))) == 480
+
+
 def test_others_write_during_an_import_and_see_none_of_it(study, database_url):
     study.add_items(["x", "y", "z"])
     seen = []
     with tp.Study(database_url) as other:
 
-        def meanwhile(done, total):
+        def meanwhile(share):
             answer_live(other, "live")
             seen.append((len(other.items), len(other.sources), len(other.triplets())))
 
@@ -193,7 +235,7 @@ def test_others_write_during_an_import_and_see_none_of_it(study, database_url):
 KILLED = """
 import os, signal, sys, triplet_pald as tp
 from triplet_pald.formats.reading import ReadOptions, readings
-from triplet_pald.study.transfers import import_readings
+from triplet_pald.study.importing import import_readings
 study = tp.Study(sys.argv[1])
 die = lambda *_: os.kill(os.getpid(), signal.SIGKILL)
 import_readings(study.database, study.id, readings(sys.argv[2], ReadOptions()), None, die)
@@ -303,7 +345,8 @@ def test_real_surveys_agree_from_file_study_and_archive(shared_data, cli, tmp_pa
         for triplets in (opened.triplets(), tp.read_triplets(archive)):
             assert said(triplets) == said(reading.triplets)
             np.testing.assert_array_equal(triplets.source, reading.triplets.source)
-    if name.startswith("shapes"):  # The model is slow, so the smallest survey stands for all.
-        results = [json.loads(cli("analyze", it, "--json").stdout) for it in (path, study, archive)]
-        for key in ("answers", "threshold", "depths", "communities", "strong_ties"):
-            assert results[0][key] == results[1][key] == results[2][key]
+    results = [tp.analyze(path), tp.Study(study).analyze(), tp.analyze(archive)]
+    for other in results[1:]:
+        assert other.threshold == results[0].threshold
+        assert other.item_table.equals(results[0].item_table)
+        assert other.strong_ties.equals(results[0].strong_ties)

@@ -7,6 +7,7 @@ from contextlib import closing
 
 import numpy as np
 import pytest
+from alembic import command
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 from sqlalchemy import text
@@ -21,6 +22,18 @@ from triplet_pald.triplets import Reason
 def test_the_migrations_build_the_declared_tables(database_url):
     with tp.Study(database_url) as study, study.database.reading() as connection:
         assert compare_metadata(MigrationContext.configure(connection), Base.metadata) == []
+
+
+@pytest.mark.parametrize("revision", ["0001", "0002", "0003"])
+def test_an_earlier_format_opens_whole(database_url, revision, monkeypatch):
+    with monkeypatch.context() as earlier:
+        upgrade = command.upgrade
+        earlier.setattr(command, "upgrade", lambda config, _: upgrade(config, revision))
+        with tp.Study(database_url) as study:
+            study.import_answers(answers := survey(8, [honest(clustered(2, 4))] * 2, 30))
+    with tp.Study(database_url) as study:
+        assert (study.import_answers(answers).known, len(study.triplets())) == (60, 60)
+        assert study.undo_import().triplets == 60
 
 
 def test_answers_keep_their_source_sides_time_and_reason(database_url):

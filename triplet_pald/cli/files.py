@@ -18,14 +18,10 @@ from triplet_pald.errors import InputError, StoreError
 @reading_options
 def import_answers(location: str, files: tuple[str, ...], name: str | None, **options: Any) -> None:
     """Add the new answers in files, folders or archives to a study, which is created if need be."""
-    from rich.console import Console
-    from rich.progress import Progress
-
     from triplet_pald.formats.accounts import ReadOptions
     from triplet_pald.formats.containers import TABLE_SUFFIXES
-    from triplet_pald.formats.reading import readings, require_answers, warn_of
+    from triplet_pald.study.importing import import_readings, read_for_import
     from triplet_pald.study.stored import StoredStudy
-    from triplet_pald.study.transfers import import_readings
 
     if Path(location).suffix.lower() in (*TABLE_SUFFIXES, ".gz", ".zip"):
         raise InputError(
@@ -37,21 +33,9 @@ def import_answers(location: str, files: tuple[str, ...], name: str | None, **op
         known = study.all_item_ids()
     settings = ReadOptions.of(options)
     with plain_warnings():
-        warn_of(parts := readings(list(files), settings, known))
-    require_answers(parts)
-    console = Console(stderr=True)
-    with (
-        StoredStudy(location, name) as study,
-        Progress(console=console, transient=True, disable=not console.is_terminal) as bar,
-    ):
-        task = bar.add_task("Importing", total=None)
-        report = import_readings(
-            study.database,
-            study.id,
-            parts,
-            settings.overlap,
-            lambda done, of: bar.update(task, completed=done, total=of),
-        )
+        parts = read_for_import(list(files), settings, known)
+    with StoredStudy(location, name) as study:
+        report = import_readings(study.database, study.id, parts, settings.overlap)
     for columns in dict.fromkeys(
         ", ".join(map("=".join, a.columns.items())) for a in report.accounts if a.columns
     ):
@@ -84,7 +68,9 @@ def undo_import(location: str, number: int | None, name: str | None) -> None:
 
     with StoredStudy(location, name, create=False) as study:
         undone = study.undo_import(number)
-    click.echo(f"Took back import {undone.number}: {undone.triplets:,} triplets from {undone.label}.")
+    click.echo(
+        f"Took back import {undone.number}: the {undone.triplets:,} triplets that only {undone.label} had."
+    )
 
 
 @click.command()

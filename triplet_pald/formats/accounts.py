@@ -1,9 +1,9 @@
 """What became of each row of a table, and the options that say how to read it."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields
-from typing import Any, Literal, Self
+from typing import TYPE_CHECKING, Any, Literal, Self
 
 from triplet_pald.errors import InputError
 from triplet_pald.formats.cells import Cells
@@ -12,8 +12,21 @@ from triplet_pald.items import Item, SimilarNames
 from triplet_pald.triplets import Triplets
 from triplet_pald.wording import counted
 
+if TYPE_CHECKING:
+    from triplet_pald.settings.published import DatedSettings
+
 Overlap = Literal["new", "same"] | None
-KINDS = ("choices", "ties", "skips", "checks", "unanswered", "other trials", "empty or header", "bad")
+KINDS = (
+    "choices",
+    "ties",
+    "skips",
+    "checks",
+    "unanswered",
+    "other trials",
+    "empty or header",
+    "duplicates",
+    "bad",
+)
 
 
 @dataclass(frozen=True)
@@ -62,7 +75,7 @@ class Account:
 class Reading:
     """The answers of one table. `row_ids` are the table's own ids of the triplets' rows, if it has any.
 
-    Only a study's archive has `content` and `retired`.
+    Only a study's archive has `content`, `retired` and `survey`.
     """
 
     triplets: Triplets
@@ -70,3 +83,4 @@ class Reading:
     row_ids: Cells = None
     content: Mapping[str, Item] = field(default_factory=dict)
     retired: frozenset[str] = frozenset()
+    survey: Sequence["DatedSettings"] = ()

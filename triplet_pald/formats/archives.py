@@ -43,6 +43,8 @@ Text that a spreadsheet would run as a formula has an apostrophe put before it.
 
 study.json lists the items, with their text or their file in media/, and the sources.
 Answers on a retired item are left out of analyses.
+If the study had a survey, "survey" there has its consent form, instructions, questions and other settings.
+Each version holds for those who began after its time.
 
 With triplet-pald installed, "triplet-pald analyze THIS.zip" finds the communities.
 """
@@ -69,6 +71,7 @@ def write_archive(
     pages: Iterable[Triplets],
     content: Mapping[str, Item],
     retired: Collection[str],
+    survey: list[dict[str, Any]],
 ) -> None:
     """Write at least one page of answers, and the content of their items."""
     first = next(pages := iter(pages))
@@ -91,7 +94,7 @@ def write_archive(
             listed.append(entry)
         sources = [source._asdict() for source in first.sources]
         manifest = {"format": _FORMAT, "version": _VERSION, "name": name, "rows": rows}
-        manifest |= {"items": listed, "sources": sources}
+        manifest |= {"survey": survey, "items": listed, "sources": sources}
         bundle.writestr(_MANIFEST, json.dumps(manifest, indent=1, ensure_ascii=False))
         bundle.writestr(
             "README.txt", _README.format(name=name, rows=rows, items=len(listed), sources=len(sources))
@@ -109,6 +112,8 @@ def _manifest(files: list[File]) -> File | None:
 
 def read_archive(files: list[File], place: str, options: ReadOptions, known: Collection[str] = ()) -> Reading:
     """The answers with every item and source, in the study's order. It may have been unpacked."""
+    from triplet_pald.settings.published import restored
+
     listing = _manifest(files)
     assert listing
     inside = {file.name.removeprefix(listing.name.removesuffix(_MANIFEST)): file for file in files}
@@ -119,6 +124,7 @@ def read_archive(files: list[File], place: str, options: ReadOptions, known: Col
         items = [_item(entry, inside) for entry in manifest["items"]]
         retired = [bool(entry["retired"]) for entry in manifest["items"]]
         sources = [_source(**entry) for entry in manifest["sources"]]
+        survey = [restored(entry, place) for entry in manifest.get("survey", ())]
         grid, rows = DelimitedGrid(inside[_ANSWERS], None), manifest["rows"]
     except InputError:
         raise
@@ -131,13 +137,13 @@ def read_archive(files: list[File], place: str, options: ReadOptions, known: Col
     triplets = reading.triplets.on_items(ids).on_sources(sources)
     if not triplets.rows == reading.triplets.rows == rows or len(set(ids)) < len(ids):
         raise InputError(f"{place} is a damaged archive: its answers do not agree with {_MANIFEST}.")
-    # The study that wrote it has settled which of its own names are two items.
     names = reconcile(ids, known, options.similar_names, settled=True)
     return Reading(
-        replace(triplets, items=tuple(names)).on_items(list(dict.fromkeys(names))),
+        triplets.renamed(names),
         replace(reading.account, place=place, columns={}),
         content={name: item._replace(id=name) for name, item in zip(names, items, strict=True)},
         retired=frozenset(name for name, gone in zip(names, retired, strict=True) if gone),
+        survey=survey,
     )
 
 

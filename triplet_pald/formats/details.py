@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from triplet_pald.arrays import Bools, Floats, Ints
 from triplet_pald.formats.cells import Cells, as_text, simplified, times
 from triplet_pald.formats.rows import Rows
-from triplet_pald.triplets import Reason, Source
+from triplet_pald.triplets import Reason, Source, Triplets
 
 UNNAMED = "unnamed"
 _REASONS = {
@@ -25,6 +25,8 @@ _REASONS = {
 _REASON_OF = {word: reason for reason, words in _REASONS.items() for word in words.split()}
 _SLOWEST_MEDIAN_SECONDS = 100
 _ID_LENGTH = 17
+MINUTE = 60_000_000
+"""In microseconds."""
 
 
 def reasons(rows: Rows) -> Ints | Reason:
@@ -101,6 +103,33 @@ def sources(rows: Rows, asked: Bools) -> tuple[list[Source], Ints]:
     kinds = described("source_kind", lambda text: text.lower() or "person")
     excluded = described("exclusion", lambda text: None if text.lower() in ("", "na", "false", "0") else text)
     return [Source(name, kinds.get(n, "person"), excluded.get(n)) for n, name in enumerate(names)], source
+
+
+def duplicates(rows: Rows, triplets: Triplets) -> Bools:
+    """Rows that are an earlier one over again, as where overlapping exports were pasted into one file.
+
+    People do answer a question twice, so it takes two of an exact time, an exact duration and an id.
+    """
+    found, ids = np.zeros(triplets.rows, bool), rows.cells.get("answer_id", rows.cells.get("row_id"))
+    moment, duration = triplets.answered_at.view(np.int64), triplets.seconds
+    timed, measured = ~np.isnat(triplets.answered_at), ~np.isnan(duration)
+    if sum([timed.any(), measured.any(), ids is not None]) < 2 or (np.diff(moment) > 0).all():
+        return found
+    telling = (
+        (timed & (moment % MINUTE != 0)).astype(np.int8)
+        + (measured & (duration % 1 != 0))
+        + (ids is not None)
+    )
+    # A cheap key narrows the rows down to the few that need comparing.
+    key = moment + duration.view(np.int64) + (triplets.question_keys() << 24) + triplets.source
+    ordered = np.sort(key)
+    recurring = pd.Series(key).isin(ordered[1:][ordered[1:] == ordered[:-1]]).to_numpy()
+    if len(alike := np.flatnonzero(recurring & (telling >= 2) & rows.open)):
+        part = triplets.select(alike)
+        columns = [part.source, part.anchor, part.left, part.right, part.choice, moment[alike], part.seconds]
+        columns += [] if ids is None else [as_text(ids.take(alike)).to_numpy()]
+        found[alike] = pd.DataFrame(dict(enumerate(columns))).duplicated()
+    return found
 
 
 def format_answer_ids(numbers: Ints) -> Cells:

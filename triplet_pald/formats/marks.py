@@ -10,13 +10,12 @@ import pyarrow.compute as pc
 
 from triplet_pald.arrays import Bools, Ints
 from triplet_pald.formats.cells import Cells, as_text
-from triplet_pald.formats.details import UNNAMED
+from triplet_pald.formats.details import MINUTE, UNNAMED
 from triplet_pald.formats.keys import Keys, counted_off, group_sums, hashed, mix
 from triplet_pald.triplets import Choice, Triplets
 
 # An answer's number says where it came from: its row's id, its table as a whole, or a random draw.
 BY_ID, BY_TABLE, DRAWN = 1 << 60, 1 << 61, 1 << 62
-MINUTE = 60_000_000
 
 
 class Marks(NamedTuple):

@@ -9,8 +9,9 @@ import pandas as pd
 from triplet_pald.arrays import Bools, Ints
 from triplet_pald.errors import InputError
 from triplet_pald.formats.accounts import Overlap, Reading
+from triplet_pald.formats.details import MINUTE
 from triplet_pald.formats.keys import Keys, among, find, group_sums, mix
-from triplet_pald.formats.marks import BY_ID, DRAWN, MINUTE, Marks
+from triplet_pald.formats.marks import BY_ID, DRAWN, Marks
 from triplet_pald.triplets import Triplets
 
 _TIME_UNITS = (MINUTE // 60, MINUTE, 24 * 60 * MINUTE)
@@ -19,11 +20,15 @@ _TELLING_ROWS = 20
 
 
 class Ledger:
-    """The answers that are known so far, against which further tables are matched."""
+    """The answers that are known so far, against which further tables are matched.
+
+    `shared` marks those of the first known ones that a table has had too.
+    """
 
     def __init__(self, known: Triplets, secret: bytes = b"", erased: Sequence[int] = ()) -> None:
         self._secret, self._erased = secret, np.array(erased, np.int64).view(np.uint64)
         self._known = Marks.of(known, secret)
+        self.shared = np.zeros(known.rows, bool)
 
     def admit(self, reading: Reading, overlap: Overlap = None) -> tuple[Triplets, Bools, Bools]:
         """The table's triplets under lasting numbers, which of them are new, and which were erased."""
@@ -40,7 +45,8 @@ class Ledger:
         erased = self._were_erased(table)
         new = ~erased
         if len(known.number) and triplets.rows:
-            new, unsure = _Matching(table, known, new).outcome(exported)
+            matching = _Matching(table, known, new)
+            new, unsure = matching.outcome(exported)
             unsure |= edited & new
             if unsure.any() and not overlap:
                 doubt = (
@@ -54,6 +60,8 @@ class Ledger:
                     "leave them out (overlap= in Python)."
                 )
             new &= ~(unsure & (overlap == "same"))
+            partners = matching.partners(~new & ~erased)
+            self.shared[partners[partners < len(self.shared)]] = True
         self._known = known.extended(table, new)
         return replace(triplets, answer=table.number), new, erased
 
@@ -89,6 +97,7 @@ class _Matching:
     def __init__(self, table: Marks, known: Marks, new: Bools) -> None:
         self.table, self.known = table, known
         self.new, self.free = new.copy(), np.ones(len(known.number), bool)
+        self._partner = np.full(len(new), -1)
 
     def pair(self, ours: Keys, theirs: Keys, these: Bools | bool = True, those: Bools | bool = True) -> Bools:
         rows, others = np.flatnonzero(self.new & these), np.flatnonzero(self.free & those)
@@ -96,8 +105,14 @@ class _Matching:
         paired = np.zeros(len(self.new), bool)
         paired[rows[found >= 0]] = True
         self.new &= ~paired
-        self.free[others[found[found >= 0]]] = False
+        self._partner[paired] = others[found[found >= 0]]
+        self.free[self._partner[paired]] = False
         return paired
+
+    def partners(self, rows: Bools) -> Ints:
+        """The known rows that these stand for. Content serves for those that nothing else has paired."""
+        self.pair(self.table.content, self.known.content, rows)
+        return self._partner[rows & (self._partner >= 0)]
 
     def outcome(self, exported: Bools) -> tuple[Bools, Bools]:
         """The rows that are not known for certain, and those among them that may be known."""

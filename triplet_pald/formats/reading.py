@@ -4,7 +4,6 @@ import os
 import warnings
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -55,8 +54,7 @@ def warn_of(parts: Iterable[Reading]) -> None:
 def readings(table: Any, options: ReadOptions, known: Collection[str] = ()) -> list[Reading]:
     """Each table of whatever `read_triplets` takes. Names are spelled as the known ones that they equal."""
     if isinstance(table, Triplets):
-        renamed = reconcile(table.items, known, options.similar_names, settled=True)
-        table = replace(table, items=tuple(renamed)).on_items(list(dict.fromkeys(renamed)))
+        table = table.renamed(reconcile(table.items, known, options.similar_names, settled=True))
         return [Reading(table, Account("The triplets", Counter(count_kinds(table))))]
     if isinstance(table, tuple) and len(table) == 2 and np.ndim(table[0]) == 2:
         from triplet_pald.formats.cblearn import from_cblearn

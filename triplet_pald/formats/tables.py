@@ -51,6 +51,8 @@ def read_table(grid: Grid, layout: Layout, options: ReadOptions, known: Collecti
         seconds=seconds,
         answered_at=answered_at,
     )
+    if counts is None:
+        rows.set_aside(details.duplicates(rows, whole), "duplicates")
     kept = rows.settle()
     triplets = whole if isinstance(kept, slice) else _with_used_items(whole.select(kept))
     rows.counts.update(count_kinds(triplets))

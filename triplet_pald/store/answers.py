@@ -80,6 +80,12 @@ def answer_pages(
     database: Database, study: int, *, source: int | None = None, with_retired: bool = False
 ) -> Iterator[Triplets]:
     """The answers stored so far, in order, as at least one page. No read stays open between pages."""
+    return (page for page, _ in _pages(database, study, source, with_retired))
+
+
+def _pages(
+    database: Database, study: int, source: int | None, with_retired: bool
+) -> Iterator[tuple[Triplets, Ints]]:
     with database.reading() as connection:
         # In this order, an import that ends meanwhile is read whole or not at all.
         done = _imports_done(connection, study)
@@ -88,7 +94,7 @@ def answer_pages(
         sources = stored_sources(connection, study)
     columns = [AnswerRow.id, *(AnswerRow.__table__.c[name] for name in _COLUMNS[:-1])]
     query = select(*columns, func.coalesce(AnswerRow.answered_at, _NO_TIME)).where(
-        AnswerRow.study_id == study, or_(AnswerRow.import_id.is_(None), AnswerRow.import_id.in_(done))
+        AnswerRow.study_id == study, or_(AnswerRow.import_id.is_(None), AnswerRow.import_id.in_(list(done)))
     )
     if source is not None:
         query = query.where(AnswerRow.source_id == source)
@@ -98,7 +104,7 @@ def answer_pages(
             page = query.where(AnswerRow.id > after, AnswerRow.id <= last).order_by(AnswerRow.id).limit(_PAGE)
             with connection.execute(page) as result:
                 rows = np.array(result.cursor.fetchall(), _ROW)
-            if done and not done <= _imports_done(connection, study):
+            if done and not done.items() <= _imports_done(connection, study).items():
                 raise StoreError("An import was undone while the answers were being read. Try again.")
         anchor, left, right = (_positions(rows[name], list(items.values())) for name in _COLUMNS[:3])
         position = _positions(rows["source_id"], list(sources))
@@ -111,7 +117,8 @@ def answer_pages(
             seconds=rows["seconds"],
             answered_at=rows["answered_at"].astype("datetime64[us]"),
         )
-        yield triplets.select((anchor >= 0) & (left >= 0) & (right >= 0) & (position >= 0))
+        kept = (anchor >= 0) & (left >= 0) & (right >= 0) & (position >= 0)
+        yield triplets.select(kept), rows["id"][kept]
         if len(rows) < _PAGE:
             return
         after = int(rows["id"][-1])
@@ -121,14 +128,19 @@ def read_answers(
     database: Database, study: int, *, source: int | None = None, with_retired: bool = False
 ) -> Triplets:
     """All answers, or one source's. Those on retired items are left out unless asked for."""
-    first, *later = answer_pages(database, study, source=source, with_retired=with_retired)
-    return first.followed_by(*later)
+    return Triplets.followed_by(*answer_pages(database, study, source=source, with_retired=with_retired))
 
 
-def _imports_done(connection: Connection, study: int) -> set[int]:
-    return set(
-        connection.scalars(select(ImportRow.id).where(ImportRow.study_id == study, ImportRow.state == "done"))
-    )
+def read_answers_with_ids(database: Database, study: int) -> tuple[Triplets, Ints]:
+    """Every answer, and its row id."""
+    pages, row_ids = zip(*_pages(database, study, None, True), strict=True)
+    return Triplets.followed_by(*pages), np.concatenate(row_ids)
+
+
+def _imports_done(connection: Connection, study: int) -> dict[int, int]:
+    """How many triplets each has."""
+    done = (ImportRow.study_id == study, ImportRow.state == "done")
+    return dict(connection.execute(select(ImportRow.id, ImportRow.triplets).where(*done)).all())
 
 
 def _positions(row_ids: Ints, known: list[int]) -> Ints:

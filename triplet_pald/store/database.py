@@ -84,12 +84,6 @@ class Database:
         with self.reading() as connection:
             connection.exec_driver_sql("PRAGMA journal_mode = WAL")
 
-    def empty_write_ahead_log(self) -> None:
-        """Leave no trace of deleted rows in SQLite's log. It waits for open reads."""
-        if self.path:
-            with self._write_turn, self.reading() as connection:
-                connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").all()
-
     @contextmanager
     def _driver_transaction(self) -> Iterator[Cursor]:
         try:

@@ -22,7 +22,9 @@ def erased_marks(connection: Connection, study: int) -> list[int]:
     return list(connection.scalars(select(ErasureRow.mark).where(ErasureRow.study_id == study)))
 
 
-def erase(database: Database, study: int, name: str, marks_of: Callable[[Triplets], list[int]]) -> None:
+def erase(
+    database: Database, study: int, name: str, marks_of: Callable[[Triplets, bytes], list[int]]
+) -> None:
     """Delete a source and its answers, and keep the marks of those."""
     this = select(SourceRow.id).where(SourceRow.study_id == study, SourceRow.name == name)
     while True:
@@ -30,8 +32,8 @@ def erase(database: Database, study: int, name: str, marks_of: Callable[[Triplet
             if (source := connection.scalar(this)) is None:
                 raise InputError(f"The study has no source named {name!r}.")
             newest = select(func.max(AnswerRow.id)).where(AnswerRow.source_id == source)
-            last = connection.scalar(newest)
-        marks = marks_of(read_answers(database, study, source=source, with_retired=True))
+            last, secret = connection.scalar(newest), study_secret(connection, study)
+        marks = marks_of(read_answers(database, study, source=source, with_retired=True), secret)
         with database.writing() as connection:
             connection.execute(this.with_for_update())
             if connection.scalar(newest) != last:

@@ -1,34 +1,34 @@
-"""Imports: written in short transactions, yet part of the study only from the last one, and undoable."""
+"""Imports: written in short transactions, yet part of the study only from the last one."""
 
 import time
 from collections.abc import Callable, Collection, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from datetime import UTC, datetime
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from sqlalchemy import ColumnElement, Connection, delete, exists, func, insert, select, update
+from sqlalchemy import Connection, delete, exists, func, insert, select, update
 
-from triplet_pald.errors import InputError, StoreError
+from triplet_pald.arrays import Ints
+from triplet_pald.errors import StoreError
 from triplet_pald.items import Item
-from triplet_pald.store import answers, items, sources
+from triplet_pald.store import answers, items, sources, survey_setup
 from triplet_pald.store.database import Database
 from triplet_pald.store.tables import (
     AnswerRow,
     ErasureRow,
     ImportRow,
     ItemRow,
+    SharedAnswersRow,
     SourceRow,
     StudyRow,
-    in_force,
     now,
 )
+from triplet_pald.store.turns import Turns
 from triplet_pald.triplets import Triplets
 
-# A writer in another process retries every 25 ms at most for its first 128 ms (SQLite's busy handler), and
-# every 100 ms later on. Turns and pauses of these lengths always let it in.
-_TURN_SECONDS, _PAUSE_SECONDS, _LONG_PAUSE_SECONDS = 0.08, 0.027, 0.105
 _STALLED_SECONDS = 5
+_RUNS_AT_ONCE = 5000
 _MEDIA_BYTES_AT_ONCE = 8 << 20
 
 
@@ -41,26 +41,16 @@ class Import(NamedTuple):
     at: datetime
 
 
-class Turns:
-    """Paces a long job, so that other writers wait a tenth of a second at most."""
+class Batch(NamedTuple):
+    """What an import brings. `items` are those of the triplets, and `shared` the row ids of the stored
+    answers that its files had too. `survey` holds an archive's versions of the settings."""
 
-    def __init__(self, database: Database) -> None:
-        self._database, self._free_from = database, 0.0
-        self.rows = 2000
-
-    @contextmanager
-    def writing(self, *, sized: bool = False) -> Iterator[Connection]:
-        """One transaction. After one that was `sized` by `rows`, that says how many should fit the next."""
-        time.sleep(max(self._free_from - time.monotonic(), 0))
-        with self._database.writing() as connection:
-            began = time.monotonic()
-            yield connection
-        took = time.monotonic() - began
-        if sized:
-            self.rows = int(np.clip(self.rows * _TURN_SECONDS / max(took, _TURN_SECONDS / 4), 2000, 100_000))
-        if self._database.is_sqlite:
-            pause = _PAUSE_SECONDS if took < 2 * _TURN_SECONDS else _LONG_PAUSE_SECONDS
-            self._free_from = time.monotonic() + min(pause, took)
+    label: str
+    triplets: Triplets
+    items: Sequence[Item]
+    retired: Collection[str]
+    shared: Ints
+    survey: Sequence[survey_setup.Wording]
 
 
 def list_imports(connection: Connection, study: int) -> list[Import]:
@@ -92,28 +82,40 @@ def wait_for_turn(database: Database, study: int) -> None:
         if max(time.monotonic() - since, (now() - found.written_at) / 1e6) > _STALLED_SECONDS:
             _abandon(database, found.id)
         time.sleep(0.1)
-    _sweep(database, study)
+    sweep(database, study)
+
+
+def is_under_way(connection: Connection, study: int) -> bool:
+    """Whether an import is pending. None can begin until this transaction ends."""
+    connection.execute(select(StudyRow.id).where(StudyRow.id == study).with_for_update(key_share=True))
+    return bool(
+        connection.scalar(select(exists().where(ImportRow.study_id == study, ImportRow.state == "pending")))
+    )
+
+
+def describe(database: Database, connection: Connection, study: int, brought: Batch) -> None:
+    """Give content to the items that have none, and a survey to a study that has none."""
+    items.give_content(connection, study, brought.items)
+    if brought.survey and survey_setup.begin(database, connection, study, "draft"):
+        for version in brought.survey:
+            survey_setup.add_version(connection, study, version)
 
 
 def write_import(
     database: Database,
     study: int,
-    label: str,
-    triplets: Triplets,
-    content: Sequence[Item],
-    retired: Collection[str],
+    brought: Batch,
     since: tuple[object, ...],
-    progress: Callable[[int, int], None] | None = None,
+    progress: Callable[[float], None],
 ) -> int | None:
     """Store the triplets and return the import's number, or None if `history` has changed since."""
+    triplets = brought.triplets
     with database.writing() as connection:
-        connection.execute(select(StudyRow.id).where(StudyRow.id == study).with_for_update(key_share=True))
-        busy = exists().where(ImportRow.study_id == study, ImportRow.state == "pending")
-        if connection.scalar(select(busy)) or history(connection, study) != since:
+        if is_under_way(connection, study) or history(connection, study) != since:
             return None
         row = {
             "study_id": study,
-            "label": label,
+            "label": brought.label,
             "state": "pending",
             "triplets": triplets.rows,
             "written_at": now(),
@@ -122,7 +124,7 @@ def write_import(
         paramstyle = connection.dialect.paramstyle
     turns = Turns(database)
     try:
-        for group in _in_groups(content):
+        for group in _in_groups(brought.items):
             with turns.writing() as connection:
                 _advance(connection, batch)
                 items.add_items(connection, study, group, batch)
@@ -139,19 +141,35 @@ def write_import(
                 for statement, rows in statements:
                     connection.exec_driver_sql(statement, rows)
             start += part.rows
-            if progress:
-                progress(start, triplets.rows)
+            progress(start / triplets.rows)
+        runs = [
+            {"import_id": batch, "first_id": first, "last_id": last} for first, last in _runs(brought.shared)
+        ]
+        for start in range(0, len(runs), _RUNS_AT_ONCE):
+            with turns.writing() as connection:
+                _advance(connection, batch)
+                connection.execute(insert(SharedAnswersRow), runs[start : start + _RUNS_AT_ONCE])
         with turns.writing() as connection:
             _advance(connection, batch, "done")
-            in_use = (ItemRow.import_id == batch, ItemRow.name.not_in(retired))
+            in_use = (ItemRow.import_id == batch, ItemRow.name.not_in(brought.retired))
             connection.execute(update(ItemRow).where(*in_use).values(retired_at=None))
-            items.give_content(connection, study, content)
+            describe(database, connection, study, brought)
     except BaseException:
         with suppress(StoreError):
             _abandon(database, batch)
-            _sweep(database, study)
+            sweep(database, study)
         raise
     return batch
+
+
+def _runs(row_ids: Ints) -> list[list[int]]:
+    """The first and last of each run of consecutive ids.
+
+    >>> _runs(np.array([1, 2, 3, 7]))
+    [[1, 3], [7, 7]]
+    """
+    first, last = np.diff(row_ids, prepend=-1) != 1, np.diff(row_ids, append=-1) != 1
+    return np.column_stack([row_ids[first], row_ids[last]]).tolist()  # type: ignore[no-any-return]
 
 
 def _in_groups(content: Sequence[Item]) -> Iterator[list[Item]]:
@@ -177,47 +195,7 @@ def _abandon(database: Database, batch: int) -> None:
         connection.execute(this.values(state="undone", label=""))
 
 
-def undo_import(database: Database, study: int, number: int | None) -> Import:
-    """Take back an import, or the last. Its items and sources stay only where other answers have them."""
-    wait_for_turn(database, study)
-    with database.reading() as connection:
-        done = {entry.number: entry for entry in list_imports(connection, study)}
-        number = max(done, default=None) if number is None else number
-        if number not in done:
-            numbers = ", ".join(map(str, done)) or "none"
-            raise InputError(f"There is no such import to undo. The study's imports are: {numbers}.")
-        scanned = connection.scalar(select(func.max(AnswerRow.id))) or 0
-        heirs = _heirs(connection, number, AnswerRow.id <= scanned)
-    with database.writing() as connection:
-        # Only what came in during the long scan is looked at while others wait.
-        for key, heir in (heirs | _heirs(connection, number, AnswerRow.id > scanned)).items():
-            table, row_id = key
-            connection.execute(
-                update(table).where(table.id == row_id, table.import_id == number).values(import_id=heir)
-            )
-        connection.execute(update(ImportRow).where(ImportRow.id == number).values(state="undone", label=""))
-        connection.execute(update(ItemRow).where(ItemRow.import_id == number).values(retired_at=now()))
-    _sweep(database, study)
-    return done[number]
-
-
-def _heirs(
-    connection: Connection, batch: int, among: ColumnElement[bool]
-) -> dict[tuple[type[ItemRow | SourceRow], int], int | None]:
-    """The import's items and sources that other answers have, each with the first import of those, if any."""
-    heirs: dict[tuple[type[ItemRow | SourceRow], int], int | None] = {}
-    origin = func.coalesce(AnswerRow.import_id, 0)
-    uses: list[tuple[type[ItemRow | SourceRow], Any]] = [(SourceRow, AnswerRow.source_id)]
-    uses += [(ItemRow, column) for column in (AnswerRow.anchor_id, AnswerRow.left_id, AnswerRow.right_id)]
-    for table, column in uses:
-        brought = column.in_(select(table.id).where(table.import_id == batch))
-        query = select(column, func.min(origin)).where(among, origin != batch, in_force(AnswerRow), brought)
-        for row_id, first in connection.execute(query.group_by(column)):
-            heirs[table, row_id] = min(first, heirs.get((table, row_id), first) or 0) or None
-    return heirs
-
-
-def _sweep(database: Database, study: int) -> None:
+def sweep(database: Database, study: int) -> None:
     """Delete what undone imports left. Their items stay as bare names: to delete one, the database would
     search all answers for it."""
     unswept = (ImportRow.study_id == study, ImportRow.state == "undone")
@@ -234,6 +212,7 @@ def _sweep(database: Database, study: int) -> None:
                 connection.execute(delete(AnswerRow).where(*these))
             start = stop + 1
         with turns.writing() as connection:
+            connection.execute(delete(SharedAnswersRow).where(SharedAnswersRow.import_id == batch))
             has_answers = exists().where(AnswerRow.source_id == SourceRow.id)
             connection.execute(delete(SourceRow).where(SourceRow.import_id == batch, ~has_answers))
             nothing = {"text": None, "media": None, "media_type": None}

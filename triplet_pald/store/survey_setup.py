@@ -21,6 +21,15 @@ class Header(NamedTuple):
     item_stamp: tuple[int, ...]
 
 
+class Wording(NamedTuple):
+    """A version of the settings that is yet to be stored. The fields are the columns of `VersionRow`."""
+
+    toml: str
+    settings: str
+    file: str | None
+    created_at: int
+
+
 class Version(NamedTuple):
     id: int
     toml: str
@@ -70,9 +79,8 @@ def versions(connection: Connection, study: int) -> list[Version]:
     return [Version(*row) for row in rows]
 
 
-def add_version(connection: Connection, study: int, toml: str, settings: str, file: str | None) -> None:
-    row = {"study_id": study, "toml": toml, "settings": settings, "file": file, "created_at": now()}
-    connection.execute(insert(VersionRow), row)
+def add_version(connection: Connection, study: int, version: Wording) -> None:
+    connection.execute(insert(VersionRow), {"study_id": study, **version._asdict()})
     revise(connection, study)
 
 

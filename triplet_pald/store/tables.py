@@ -109,7 +109,8 @@ class SourceRow(Base):
 
 
 class AnswerRow(Base):
-    """One triplet, with its sides as shown. The columns are those of `Triplets`. Updates are refused."""
+    """One triplet, with its sides as shown. The columns are those of `Triplets`. Only its import can
+    change."""
 
     __tablename__ = "answers"
     __table_args__ = ({"sqlite_autoincrement": True},)
@@ -126,6 +127,16 @@ class AnswerRow(Base):
     seconds: Mapped[float | None]
     answered_at: Mapped[int | None] = mapped_column(BigInteger)
     import_id: Mapped[int | None] = mapped_column(ForeignKey("imports.id"))
+
+
+class SharedAnswersRow(Base):
+    """A run of stored answers that an import's files had too. It takes them over if their own is undone."""
+
+    __tablename__ = "shared_answers"
+
+    import_id: Mapped[int] = mapped_column(ForeignKey("imports.id"), primary_key=True)
+    first_id: Mapped[int] = mapped_column(BigInteger, primary_key=True)
+    last_id: Mapped[int] = mapped_column(BigInteger)
 
 
 def in_force(table: type[ItemRow | SourceRow | AnswerRow]) -> ColumnElement[bool]:

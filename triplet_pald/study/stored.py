@@ -6,15 +6,16 @@ from typing import TYPE_CHECKING, Any, Self
 
 from triplet_pald.errors import InputError
 from triplet_pald.items import Item, SimilarNames, reconcile
-from triplet_pald.store import items, sources
+from triplet_pald.store import erasures, items, sources
 from triplet_pald.store.database import Database, Location
-from triplet_pald.store.imports import Import, list_imports, undo_import
+from triplet_pald.store.imports import Import, list_imports
 from triplet_pald.store.studies import find_study
+from triplet_pald.store.undoing import undo_import
 from triplet_pald.study.measured import all_pages
 from triplet_pald.triplets import Source, Triplets
 
 if TYPE_CHECKING:
-    from triplet_pald.study.transfers import Imported
+    from triplet_pald.study.importing import Imported
 
 
 class StoredStudy:
@@ -61,13 +62,10 @@ class StoredStudy:
     def import_answers(self, table: Any, **options: Any) -> "Imported":
         """Store the answers that are new in whatever `read_triplets` reads, with its options: all or none."""
         from triplet_pald.formats.accounts import ReadOptions
-        from triplet_pald.formats.reading import readings, require_answers, warn_of
-        from triplet_pald.study.transfers import import_readings
+        from triplet_pald.study.importing import import_readings, read_for_import
 
         settings = ReadOptions.of(options)
-        parts = readings(table, settings, self.all_item_ids())
-        warn_of(parts)
-        require_answers(parts)
+        parts = read_for_import(table, settings, self.all_item_ids())
         return import_readings(self.database, self.id, parts, settings.overlap)
 
     @property
@@ -77,7 +75,7 @@ class StoredStudy:
             return list_imports(connection, self.id)
 
     def undo_import(self, number: int | None = None) -> Import:
-        """Take back an import, by default the last, with the items and sources that only it had."""
+        """Take back an import, by default the last, with the answers, items and sources that only it had."""
         return undo_import(self.database, self.id, number)
 
     def export(self, path: str | os.PathLike[str], *, pseudonyms: bool | None = None) -> int:
@@ -86,14 +84,13 @@ class StoredStudy:
         People are given pseudonyms in an archive and not in a table, unless `pseudonyms` says otherwise.
         Returns the number of triplets written.
         """
-        from triplet_pald.study.transfers import export
+        from triplet_pald.study.exporting import export
 
         return export(self.database, self.id, self.name, path, pseudonyms)
 
     def triplets(self) -> Triplets:
         """Every answer about the items in use, skips and checks included."""
-        first, *later = all_pages(self.database, self.id)
-        return first.followed_by(*later)
+        return Triplets.followed_by(*all_pages(self.database, self.id))
 
     def exclude(self, source: str, reason: str) -> None:
         """Leave a source out of analyses, and record why. Its answers stay stored."""
@@ -109,9 +106,9 @@ class StoredStudy:
 
     def erase(self, source: str) -> None:
         """Delete a source's name and answers for good. Importing an old export does not bring them back."""
-        from triplet_pald.study.transfers import erase
+        from triplet_pald.formats.marks import erasure_marks
 
-        erase(self.database, self.id, source)
+        erasures.erase(self.database, self.id, source, erasure_marks)
 
     def close(self) -> None:
         """Release the database. This also happens on exit."""

@@ -9,6 +9,7 @@ from triplet_pald.store import answers, measurements
 from triplet_pald.store.sources import stored_sources
 from triplet_pald.study.measured import all_pages, read_measured
 from triplet_pald.study.stored import StoredStudy
+from triplet_pald.triplets import Triplets
 
 if TYPE_CHECKING:
     from triplet_pald.analysis.sources import Sources
@@ -85,8 +86,8 @@ class Study(StoredStudy):
             result = read_measured(self.database, self.id, chosen[0], measured[chosen[0]]).analyze(cluster)
             result.basis = replace(result.basis, content=self.items)
             return result
-        first, *later = all_pages(self.database, self.id, measuring=chosen)
-        return analyze_answers(first.followed_by(*later), method, sources, seed, self.items, camp, cluster)
+        stored = Triplets.followed_by(*all_pages(self.database, self.id, measuring=chosen))
+        return analyze_answers(stored, method, sources, seed, self.items, camp, cluster)
 
     def status(
         self,

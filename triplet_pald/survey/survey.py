@@ -12,6 +12,7 @@ from triplet_pald.items import Item
 from triplet_pald.settings.model import Settings
 from triplet_pald.settings.toml import parse_settings, read_toml, write_toml
 from triplet_pald.store import survey_roster, survey_setup
+from triplet_pald.store.tables import now
 from triplet_pald.study.study import Study
 from triplet_pald.survey.snapshot import Snapshot
 
@@ -89,7 +90,6 @@ class Survey:
         with self.database.reading() as connection:
             pseudonym = survey_roster.pseudonym_of(connection, self.study.id, who.strip())
         self.study.erase(pseudonym or who.strip())
-        self.database.empty_write_ahead_log()
 
 
 def has_survey(study: Study) -> bool:
@@ -104,4 +104,5 @@ def check_enough(items: Sequence[Item]) -> None:
 
 def _add_version(connection: Connection, study: Study, toml: str, file: Path | None) -> None:
     settings = parse_settings(toml, str(file or "The text of the settings")).model_dump_json()
-    survey_setup.add_version(connection, study.id, toml, settings, str(file.absolute()) if file else None)
+    version = survey_setup.Wording(toml, settings, str(file.absolute()) if file else None, now())
+    survey_setup.add_version(connection, study.id, version)
