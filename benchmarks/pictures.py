@@ -1,41 +1,117 @@
-"""`save` against NetworkX's `spring_layout` on the same strong ties, and the size of the report."""
+"""Pictures at 2,000 items: `save` against NetworkX's `spring_layout`, and the report in Chromium."""
 
+import shutil
 import tempfile
-import time
+from collections.abc import Callable, Iterator
+from functools import partial
+from io import BytesIO
 from pathlib import Path
+from typing import Any
 
 import click
 import networkx as nx
+import numpy as np
+import pandas as pd
+from PIL import Image
 from sklearn.datasets import make_blobs
 
 import triplet_pald as tp
+from benchmarks.common import show, timed
+
+# Each step is followed by a frame, and the gaps between frames are what a reader feels.
+WATCH = """async ([steps, code]) => {
+  const step = new Function("k", "canvas", "search", code);
+  const [canvas, search] = ["map", "search"].map((id) => document.getElementById(id));
+  const frame = () => new Promise(requestAnimationFrame).then(() => performance.now());
+  const gaps = [];
+  for (let k = 0, last = await frame(); k < steps; k++) {
+    step(k, canvas, search);
+    const now = await frame();
+    gaps.push(now - last);
+    last = now;
+  }
+  return gaps;
+}"""
+WHEEL = "canvas.dispatchEvent(new WheelEvent('wheel', {{deltaY: {}, clientX: 500, clientY: 400}}))"
+GESTURES = {
+    "at rest": "",
+    "zoom": WHEEL.format("k % 60 < 30 ? -25 : 25"),
+    "zoom, with pauses": "if (k % 30 == 0) " + WHEEL.format("k < 60 ? -100 : 100"),
+    "pan": (
+        "canvas.dispatchEvent(new KeyboardEvent('keydown', {key: k % 8 < 4 ? 'ArrowLeft' : 'ArrowRight'}))"
+    ),
+    "search": "if (k % 10 == 0) { search.value = `${k / 10 + 1}`; search.dispatchEvent(new Event('input')) }",
+    "click": "if (k % 10 == 0) document.querySelectorAll('#groups button[data-item]')[k / 10].click()",
+}
 
 
-@click.command()
-@click.option("--items", default=2000, show_default=True)
-@click.option("--peer/--no-peer", default=True, help="spring_layout takes very long on 20,000 items.")
-def main(items: int, peer: bool) -> None:
-    print(
-        "| Points | Strong ties | save (s) | spring_layout (s) | Ratio | Report (MB) |\n" + "|---" * 6 + "|"
-    )
+def results(items: int) -> Iterator[tuple[str, tp.Result]]:
+    for dimensions in (2, 64):
+        points = make_blobs(items, dimensions, centers=10, random_state=0)[0]
+        yield f"points in {dimensions} dimensions", tp.analyze_points(points)
+    study, random = tp.Study(), np.random.default_rng(0)
+    for number in range(items):
+        picture = Image.fromarray(random.integers(256, size=(6, 6, 3), dtype=np.uint8)).resize((96, 96))
+        picture.save(png := BytesIO(), "PNG")
+        study.add_items([tp.Item(str(number), media=png.getvalue(), media_type="image/png")])
+    study.collect(tp.by_vectors(points), progress=False)
+    yield "images", study.analyze()
+
+
+def frames(browser: Any, report: Path) -> Iterator[dict[str, Any]]:
+    """On a laptop's screen of twice the density, drawn without a graphics card."""
+    page = browser.new_page(viewport={"width": 1280, "height": 800}, device_scale_factor=2)
+    page.goto(report.as_uri())
+    page.wait_for_selector("#map[data-scale]")
+    for gesture, code in GESTURES.items():
+        page.keyboard.press("Escape")
+        page.click("#zoom-fit")
+        page.wait_for_timeout(1000)
+        gaps = np.array(page.evaluate(WATCH, [120, code]))
+        yield {"gesture": gesture, "frames a second": 1000 / gaps.mean(), "longest frame, ms": gaps.max()}
+    page.close()
+
+
+items_option: Callable[..., Any] = click.option("--items", default=2000, show_default=True)
+
+
+@click.group(help=__doc__)
+def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         tp.analyze_points(make_blobs(50, random_state=0)[0]).save(folder)  # imports and compiles
-        for dimensions in (2, 64):
-            result = tp.analyze_points(make_blobs(items, dimensions, centers=10, random_state=0)[0])
-            ties = len(result.strong_ties)
-            start = time.perf_counter()
-            result.save(folder)
-            saving, spring = time.perf_counter() - start, float("nan")
-            if peer:
-                graph = result.graph()
-                start = time.perf_counter()
-                nx.spring_layout(graph, seed=0)
-                spring = time.perf_counter() - start
+
+
+@main.command()
+@items_option
+def saving(items: int) -> None:
+    """`save`, beside `spring_layout` on the same strong ties."""
+    rows = []
+    for name, result in results(items):
+        with tempfile.TemporaryDirectory() as folder:
+            row = {"items": name, "strong ties": len(result.strong_ties)}
+            ours = timed(partial(result.save, folder))[0]
+            theirs = timed(partial(nx.spring_layout, result.graph(), seed=0))[0]
             size = Path(folder, "report.html").stat().st_size / 1e6
-            print(
-                f"| {items:,} in {dimensions} dimensions | {ties:,} | {saving:.1f} | {spring:.1f} "
-                f"| {saving / spring:.2f} | {size:.1f} |"
-            )
+            rows.append(row | {"save, s": ours, "over spring_layout": ours / theirs, "report, MB": size})
+    show(f"{items:,} items", pd.DataFrame(rows))
+
+
+@main.command()
+@items_option
+def smoothness(items: int) -> None:
+    """The report's frames under each gesture, beside those of the same page at rest."""
+    from playwright.sync_api import sync_playwright
+
+    rows = []
+    with sync_playwright() as playwright, tempfile.TemporaryDirectory() as folder:
+        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
+        for name, result in results(items):
+            (report := Path(folder, "report.html")).write_bytes(result.to_html().encode())
+            rows += [{"items": name, **row} for row in frames(browser, report)]
+    table = pd.DataFrame(rows)
+    rate = table["frames a second"]
+    table.insert(3, "over that at rest", rate / rate.groupby(table["items"]).transform("first"))
+    show(f"{items:,} items", table)
 
 
 if __name__ == "__main__":

@@ -37,19 +37,19 @@ def reconcile(
 ) -> list[str]:
     """The id for each name, among the known ids and those before it. A merge keeps the first spelling.
 
-    An accent is the same whether it is typed as one character or two. `settled` names are already
-    known to differ from each other.
+    An accent is the same whether it is typed as one character or two, and a no-break space is a
+    space. `settled` names are already known to differ from each other.
 
     >>> reconcile(["Cat", "dog", "DOG"], known=["cat"], similar="merge")
     ['cat', 'dog', 'dog']
     """
     if similar not in ("merge", "keep", None):
         raise InputError(f"similar_names must be 'merge' or 'keep', not {similar!r}.")
-    spelled = {unicodedata.normalize("NFC", name): name for name in known}
+    spelled = {_as_seen(name): name for name in known}
     alike = {_likeness(name): name for name in spelled.values()}
     ids = []
     for name in names:
-        composed = unicodedata.normalize("NFC", name)
+        composed = _as_seen(name)
         if composed not in spelled:
             first = (alike.get if settled else alike.setdefault)(_likeness(name), name)
             if first != name and not similar:
@@ -59,7 +59,10 @@ def reconcile(
     return ids
 
 
+def _as_seen(name: str) -> str:
+    return unicodedata.normalize("NFC", name).replace("\xa0", " ")
+
+
 def _likeness(name: str) -> str:
-    return re.sub(r"[\s\u200b\u2060\ufeff]", "", unicodedata.normalize("NFKC", name).casefold()).removesuffix(
-        "."
-    )
+    folded = unicodedata.normalize("NFKC", name).casefold()
+    return re.sub(r"[\s\u200b\u2060\ufeff]", "", folded).removesuffix(".")

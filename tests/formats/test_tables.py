@@ -59,7 +59,7 @@ def test_a_column_that_pandas_made_float_names_the_same_items(saved):
     assert said(tp.read_triplets(frame)) == said(tp.read_triplets(saved(frame))) == ["1 2 3", "2 3 1"]
 
 
-@pytest.mark.parametrize("twin", ["Red fox", "red  fox", "redfox", "red\xa0fox"])
+@pytest.mark.parametrize("twin", ["Red fox", "red  fox", "redfox"])
 def test_similar_names_are_asked_about(saved, twin):
     path = saved(OWN + f"red fox,dog,eel,left\ndog,{twin},eel,left\n")
     with pytest.raises(tp.TripletPaldError, match=r"line 3.*case or spacing"):
@@ -240,6 +240,18 @@ def test_jspsych_with_other_trials_mixed_in(saved):
 def test_jspsych_without_categories_still_leaves_out_the_consent_page(saved):
     run = [{k: v for k, v in trial.items() if k != "trial_category"} for trial in jspsych_run()]
     assert tp.read_triplets(saved(json.dumps(run), "run.json")).items == ("cat.png", "dog.png", "eel.png")
+
+
+def test_jspsych_lists_as_pandas_prints_them_and_damaged_ones(saved):
+    table = pd.DataFrame(jspsych_run()).to_csv(index=False)
+    assert said(tp.read_triplets(saved(table)))[:2] == ["cat.png dog.png eel.png", "dog.png cat.png eel.png"]
+    with pytest.raises(tp.TripletPaldError, match=r"line 7: choices.*damaged list"):
+        tp.read_triplets(saved(table.replace("'cat.png']", "'cat.png'")))
+
+
+def test_a_no_break_space_is_a_space(saved):
+    text = "anchor,winner,loser\nice\xa0cream,fig,nut\nfig,ice cream,nut\n"
+    assert tp.read_triplets(saved(text)).items == ("fig", "ice cream", "nut")
 
 
 def test_jspsych_buttons_count_from_zero(saved):

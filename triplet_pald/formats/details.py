@@ -113,7 +113,7 @@ def duplicates(rows: Rows, triplets: Triplets) -> Bools:
     found, ids = np.zeros(triplets.rows, bool), rows.cells.get("answer_id", rows.cells.get("row_id"))
     moment, duration = triplets.answered_at.view(np.int64), triplets.seconds
     timed, measured = ~np.isnat(triplets.answered_at), ~np.isnan(duration)
-    if sum([timed.any(), measured.any(), ids is not None]) < 2 or (np.diff(moment) > 0).all():
+    if np.sum([timed.any(), measured.any(), ids is not None]) < 2 or (np.diff(moment) > 0).all():
         return found
     telling = (
         (timed & (moment % MINUTE != 0)).astype(np.int8)

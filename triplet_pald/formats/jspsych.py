@@ -1,5 +1,6 @@
 """jsPsych's data: triplet trials among instructions and questionnaires, with their options in one cell."""
 
+import ast
 import hashlib
 import html
 import json
@@ -37,17 +38,29 @@ def split_options(rows: Rows) -> None:
     """Make a left and a right column of lists like ["cat.png", "dog.png"]. Other lists leave both empty."""
     codes, values = rows.labels.pop("options")
     pairs = [_pair(value) for value in values]
+    rows.refuse(
+        np.array([pair is None for pair in pairs], bool)[codes],
+        lambda row: f"{rows.title('options')} is {values[codes[row]]!r}, which is a damaged list",
+    )
     for side, role in enumerate(("left", "right")):
-        rows.labels[role] = Labels(codes, [pair[side] for pair in pairs])
+        rows.labels[role] = Labels(codes, [pair[side] if pair else "" for pair in pairs])
 
 
-def _pair(cell: str) -> list[str]:
+def _pair(cell: str) -> list[str] | None:
+    """A list is in JSON, as pandas prints one, or bare. Empty if it has no two options, and None
+    if damaged.
+    """
     try:
-        options = json.loads(cell, parse_int=str, parse_float=str)
+        options = json.loads(cell.replace("\xa0", " "), parse_int=str, parse_float=str)
     except (ValueError, RecursionError):
         options = cell.split(",")
+        if re.search(r"""\[\s*["']""", cell):
+            try:
+                options = list(map(str, ast.literal_eval(cell)))
+            except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+                return None
     is_pair = isinstance(options, list) and len(options) == 2 and all(isinstance(o, str) for o in options)
-    return [option.strip() for option in options] if is_pair else ["", ""]
+    return [option.strip() for option in options] if is_pair else []
 
 
 def keep_triplet_trials(rows: Rows, shown: list[str]) -> None:

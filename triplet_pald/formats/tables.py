@@ -121,8 +121,9 @@ def _items(
     spellings: dict[str, None] = {}
     for role in shown:
         spellings |= dict.fromkeys(filter(None, rows.used(role)))
+    written = sorted(spellings, key=lambda name: "\xa0" in name)  # The first spelling is kept.
     try:
-        ids = dict(zip(spellings, reconcile(list(spellings), known, rows.options.similar_names), strict=True))
+        ids = dict(zip(written, reconcile(written, known, rows.options.similar_names), strict=True))
     except SimilarNamesError as error:
         found = np.logical_or.reduce([rows.holds(role, error.name.__eq__) for role in shown])
         raise InputError(f"{rows.where(int(found.argmax()))}: {error}") from None
@@ -131,8 +132,8 @@ def _items(
     position |= {spelling: position[name] for spelling, name in ids.items()}
     if answer:
         # An answer is one of its row's options, however it is spelled.
-        written = rows.labels[answer].values
-        same = zip(written, reconcile(written, list(position), "merge"), strict=True)
+        chosen = rows.labels[answer].values
+        same = zip(chosen, reconcile(chosen, list(position), "merge"), strict=True)
         position |= {text: position[name] for text, name in same if name in position}
     roles = [*shown, *filter(None, [answer])]
     return names, {

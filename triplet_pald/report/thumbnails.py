@@ -3,20 +3,42 @@
 import math
 from collections.abc import Sequence
 from io import BytesIO
+from xml.etree import ElementTree
 
 from PIL import Image, ImageOps
 
 
-def thumbnail(media: bytes, side: int) -> Image.Image | None:
-    """The image within a white square, or None where Pillow cannot read it, as with SVG."""
+def thumbnail(media: bytes, media_type: str, side: int) -> Image.Image | None:
+    """The image within a white square, or None where it cannot be drawn."""
     try:
-        with Image.open(BytesIO(media)) as image:
+        with Image.open(
+            BytesIO(_drawn(media, 2 * side) if media_type == "image/svg+xml" else media)
+        ) as image:
             image.draft("RGB", (2 * side, 2 * side))
-            upright = ImageOps.exif_transpose(image).convert("RGBA")
-    except (OSError, ValueError, Image.DecompressionBombError):
+            upright = ImageOps.exif_transpose(image)
+            # Pillow would clip 16-bit greys to white.
+            upright = (upright.point(lambda grey: grey / 257) if upright.mode == "I;16" else upright).convert(
+                "RGBA"
+            )
+    except (OSError, ValueError, ElementTree.ParseError, Image.DecompressionBombError):
         return None
     flat = Image.alpha_composite(Image.new("RGBA", upright.size, "white"), upright).convert("RGB")
     return ImageOps.pad(flat, (side, side), Image.Resampling.LANCZOS, color="white")
+
+
+def _drawn(svg: bytes, side: int) -> bytes:
+    """As a PNG. resvg would open any file on this machine that the drawing names, so those links go."""
+    from resvg_py import svg_to_bytes
+
+    root = ElementTree.fromstring(svg)
+    for element in root.iter():
+        for name, link in list(element.attrib.items()):
+            if name.endswith("href") and not link.startswith(("#", "data:")):
+                del element.attrib[name]
+    has_text = root.find(".//{*}text") is not None
+    return svg_to_bytes(
+        ElementTree.tostring(root, "unicode"), width=side, height=side, dpi=96, skip_system_fonts=not has_text
+    )
 
 
 def sheet(thumbnails: Sequence[Image.Image]) -> bytes:

@@ -8,7 +8,7 @@ import pandas as pd
 from PIL.Image import Image
 
 from triplet_pald.arrays import Floats, Ints
-from triplet_pald.errors import InputError, StoreError
+from triplet_pald.errors import InputError
 from triplet_pald.report.layout import layout
 from triplet_pald.report.network import Network, Pairs
 from triplet_pald.report.thumbnails import thumbnail
@@ -33,14 +33,15 @@ class Scene:
         texts, thumbnails, content = {}, {}, self._result.basis.content
         side = 16 * int(np.clip(140 / np.sqrt(self._n), 3, 12))
         for position, name in enumerate(self._result.items if content and self._n <= DENSE else ()):
-            try:
-                item = content[name]
-            except StoreError:  # A study in memory is gone once closed, and its result still has the ids.
-                return {}, {}
-            if item.text:
-                texts[position] = item.text
-            is_image = (item.media_type or "").startswith("image/")
-            if is_image and item.media and (small := thumbnail(item.media, side)):
+            _, text, media, media_type = content[name]
+            if text:
+                texts[position] = text
+            if (
+                media
+                and media_type
+                and media_type.startswith("image/")
+                and (small := thumbnail(media, media_type, side))
+            ):
                 thumbnails[position] = small
         return texts, thumbnails
 

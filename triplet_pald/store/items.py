@@ -77,7 +77,7 @@ class StoredItems(Mapping[str, Item]):
     """The items in use, by id. Content is read when asked for, since media can be large."""
 
     def __init__(self, database: Database, study: int, *, with_retired: bool = False) -> None:
-        self._database = database
+        self._database, self._study = database, study
         with database.reading() as connection:
             self._ids = item_ids(connection, study, with_retired=with_retired)
 
@@ -87,7 +87,14 @@ class StoredItems(Mapping[str, Item]):
 
     def __reduce__(self) -> tuple[type, tuple[dict[str, Item]]]:
         """A result is pickled with its items' content, and without its database."""
-        return dict, (dict(self),)
+        return dict, (self.read_all(),)
+
+    def read_all(self) -> dict[str, Item]:
+        with self._database.reading() as connection:
+            rows = connection.execute(
+                select(*_CONTENT).where(ItemRow.study_id == self._study).order_by(ItemRow.id)
+            )
+            return {row.name: Item(*row) for row in rows if row.name in self._ids}
 
     def __contains__(self, name: object) -> bool:
         return name in self._ids

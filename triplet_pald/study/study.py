@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from triplet_pald.progress import Progress
 from triplet_pald.store import answers, measurements
+from triplet_pald.store.items import StoredItems
 from triplet_pald.store.sources import stored_sources
 from triplet_pald.study.measured import all_pages, read_measured
 from triplet_pald.study.stored import StoredStudy
@@ -79,15 +80,18 @@ class Study(StoredStudy):
             active = (
                 answers.answer_counts(connection, self.id).keys() | measured.keys() if measured else set()
             )
+        # A study in memory is gone once closed, and its result may be drawn after that.
+        items = StoredItems(self.database, self.id)
+        content = items if self.database.url.database else items.read_all()
         sources = sources if sources is None or isinstance(sources, str) else list(sources)
         counts, _ = counted_sources(list(known.values()), [row in active for row in known], sources)
         chosen = [row for row, counted in zip(known, counts, strict=True) if counted and row in active]
         if len(chosen) == 1 and chosen[0] in measured and method in ("auto", "direct") and camp is None:
             result = read_measured(self.database, self.id, chosen[0], measured[chosen[0]]).analyze(cluster)
-            result.basis = replace(result.basis, content=self.items)
+            result.basis = replace(result.basis, content=content)
             return result
         stored = Triplets.followed_by(*all_pages(self.database, self.id, measuring=chosen))
-        return analyze_answers(stored, method, sources, seed, self.items, camp, cluster)
+        return analyze_answers(stored, method, sources, seed, content, camp, cluster)
 
     def status(
         self,
