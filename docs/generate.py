@@ -12,9 +12,9 @@ import triplet_pald as tp
 from triplet_pald import learn
 from triplet_pald.analysis.rehearsal import Rehearsal
 from triplet_pald.cli import main
-from triplet_pald.result.applications import Placed
 from triplet_pald.result.assessment import Quality
 from triplet_pald.result.comparison import Comparison
+from triplet_pald.result.placing import Placed
 from triplet_pald.study.collection import Collected
 from triplet_pald.study.status import Status
 
@@ -34,7 +34,7 @@ def commands() -> Iterator[str]:
 def entry(name: str, thing: object, level: str) -> str:
     """A heading with the parameters, and the docstring without its examples."""
     parameters = ""
-    if callable(thing):
+    if callable(thing) and thing is not tp.Result:
         signature = inspect.signature(thing)
         plain = [p.replace(annotation=p.empty) for p in signature.parameters.values() if p.name != "self"]
         parameters = str(signature.replace(parameters=plain, return_annotation=signature.empty))
@@ -49,7 +49,7 @@ def described(name: str, thing: object) -> Iterator[str]:
         own = [vars(base) for base in thing.__mro__[::-1] if base.__module__.startswith("triplet_pald")]
         for member, value in {key: value for members in own for key, value in members.items()}.items():
             is_code = inspect.isfunction(value) or isinstance(value, property | cached_property)
-            if is_code and value.__doc__ and not member.startswith("_") and not member.startswith("set_"):
+            if is_code and value.__doc__ and not member.startswith("_"):
                 yield entry(member, value, "###")
 
 

@@ -7,7 +7,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from triplet_pald.analysis.answers import analyze as analyze
+    from triplet_pald.analysis.anything import analyze as analyze
     from triplet_pald.analysis.proximities import analyze_distances as analyze_distances
     from triplet_pald.analysis.proximities import analyze_points as analyze_points
     from triplet_pald.analysis.proximities import analyze_similarities as analyze_similarities
@@ -35,7 +35,7 @@ if TYPE_CHECKING:
 __version__ = "0.1.0"
 
 _EXPORTS = {
-    "analysis.answers": ["analyze"],
+    "analysis.anything": ["analyze"],
     "analysis.proximities": ["analyze_distances", "analyze_points", "analyze_similarities"],
     "errors": ["TripletPaldError"],
     "formats.cblearn": ["from_cblearn", "to_cblearn"],

@@ -46,6 +46,9 @@ SKIP = Verdict.SKIP
 DISTANCE, SIMILARITY = "distance", "similarity"
 """What a function of two items can measure."""
 
+PSEUDONYM = r"person-[0-9a-f]{12}"
+"""How surveys and archives name people."""
+
 SourceKind = Literal["person", "function"]
 
 
@@ -157,6 +160,10 @@ class Triplets:
     def comparisons(self) -> Self:
         """The choices and ties alone."""
         return self if self.is_comparison.all() else self.select(self.is_comparison)
+
+    def answering(self) -> list[Source]:
+        """The sources that gave a choice or a tie."""
+        return [self.sources[k] for k in np.flatnonzero(np.bincount(self.source[self.is_comparison]))]
 
     def followed_by(self, *later: Self) -> Self:
         """These rows and then the later ones, which have the same items and sources."""

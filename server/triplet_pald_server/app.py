@@ -67,4 +67,4 @@ def _store_error(error: StoreError) -> Response:
 def _error(status: int, kind: str, message: str) -> Response:
     if request.path.startswith(("/api/", "/health")):
         return json_reply({"error": kind, "message": message}, status)
-    return make_response(render_template("error.html", message=message), status)
+    return make_response(render_template("error.html", message=message, status=status), status)

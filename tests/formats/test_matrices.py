@@ -1,3 +1,4 @@
+import gzip
 import json
 import subprocess
 import sys
@@ -5,7 +6,7 @@ import sys
 import numpy as np
 import pandas as pd
 import pytest
-from scipy.spatial.distance import pdist, squareform
+from scipy.spatial.distance import cdist, pdist, squareform
 
 import triplet_pald as tp
 from tests.formats.samples import survey
@@ -153,3 +154,21 @@ def test_a_matrix_loads_no_heavy_library(saved):
     command = [sys.executable, "-c", script, "analyze", saved(NAMED.to_csv())]
     loaded = subprocess.run(command, check=True, capture_output=True, text=True).stdout.split()
     assert not {"sqlalchemy", "matplotlib", "flask", "openpyxl", "PIL"} & set(loaded)
+
+
+def test_what_r_and_pandas_write_is_analysed_from_python_as_it_is(saved):
+    points = pd.DataFrame(np.random.default_rng(0).normal(size=(9, 3)).round(4), range(1, 10))
+    expected = tp.analyze_points(points)
+    distances = pd.DataFrame(cdist(points, points), list("abcdefghi"), list("abcdefghi"))
+    pairs = distances.stack().reset_index().set_axis(["Var1", "Var2", "Freq"], axis=1)
+    for result in (
+        tp.analyze_points(pd.read_csv(saved(points.to_csv(), "r.csv"))),
+        tp.analyze_points(saved(points.to_csv(index_label="id"), "id.csv")),
+        tp.analyze(saved(distances.to_csv(), "d.csv")),
+        tp.analyze_distances(saved(pairs.set_axis(pairs.index + 1).to_csv(), "pairs.csv")),
+    ):
+        np.testing.assert_allclose(result.depths, expected.depths)
+    with pytest.raises(tp.TripletPaldError, match="cohesion matrix"):
+        tp.analyze(saved(expected.cohesion.to_csv(), "C.csv"))
+    with pytest.raises(tp.TripletPaldError, match=r"write\.csv"):
+        tp.read_matrix(saved(gzip.compress(b"X\n\0\0\0\3\0\4"), "d.rds"))

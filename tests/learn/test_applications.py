@@ -21,8 +21,9 @@ def result(request):
 
 
 def test_a_few_labels_spread_along_the_strong_ties(result):
-    deepest = result.depths.groupby(BLOB[:60]).idxmax()
-    spread = result.spread_labels({item: f"blob {blob}" for blob, item in deepest.items()})
+    spread = result.spread_labels({item: f"blob {BLOB[int(item[1:])]}" for item in result.representatives})
+    assert list(result.subcommunities[result.representatives]) == list(result.representatives.index)
+    assert set(spread.index[spread.isna()]) == set(result.isolated)
     assert (spread == [f"blob {blob}" for blob in BLOB[:60]]).mean() > 0.85
     assert pd.isna(spread["i00"])
 
@@ -45,6 +46,23 @@ def test_a_new_item_is_placed_with_a_few_calls(result):
     judges = [Judge(DISTANCES) for _ in range(10)]
     placed = [result.place(f"i{60 + k}", judge, budget=25) for k, judge in enumerate(judges)]
     assert all(each.calls == len(judge.calls) <= 25 for each, judge in zip(placed, judges, strict=True))
-    assert placed[-1].community is None
+    assert placed[-1].isolated
     assert [BLOB[int(each.nearest[0][1:])] for each in placed[:-1]] == BLOB[60:69].tolist()
     assert np.mean([each.community == result.communities[each.nearest[0]] for each in placed[:-1]]) > 0.7
+
+
+def test_vectors_place_a_new_item_exactly(result):
+    oracle = tp.by_vectors(dict(zip(names(70), POINTS, strict=True)))
+    for new in range(60, 70):
+        refitted = tp.analyze_points(pd.DataFrame(POINTS[[*range(60), new]], [*names(60), "new"]))
+        placed = result.place(f"i{new}", oracle)
+        assert set(placed.strong_ties) == set(refitted.graph()["new"])
+        assert placed.nearest == [names(60)[k] for k in DISTANCES[new, :60].argsort()[:3]]
+
+
+def test_an_oracle_that_reads_texts_needs_the_new_one():
+    study = tp.Study()
+    study.add_items({name: f"text of {name}" for name in "abcd"})
+    study.collect(tp.by_vectors([0, 1, 5, 7]))
+    with pytest.raises(tp.TripletPaldError, match="text="):
+        study.analyze().place("e", tp.by_embedding("never loaded"))

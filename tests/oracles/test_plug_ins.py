@@ -55,7 +55,8 @@ def test_an_async_function_even_inside_a_running_loop():
     async def notebook():
         study.collect(closer, workers=6)
 
-    asyncio.run(notebook())
+    with ThreadPoolExecutor(1) as pool:  # Playwright may hold this thread's event loop.
+        pool.submit(asyncio.run, notebook()).result()
     assert 3 <= most[0] <= 6
     assert_same(study.analyze(), tp.analyze_distances(DISTANCES))
 
@@ -200,3 +201,16 @@ def test_a_sentence_embedding_model_by_name():
     )
     assert_same(study.analyze(), expected)
     assert not any({"i01", "i05"} <= group for group in partition(study.analyze().communities))
+
+
+def test_a_measure_is_pooled_only_when_asked_and_then_shows_its_structure(cli, tmp_path):
+    distances = clustered(3, 12)
+    with study_of(36, tmp_path / "s.db") as study:
+        study.collect(tp.by_distance(lambda a, b: distances[int(a[1:]), int(b[1:])]), source="ruler")
+        study.collect(Judge(distances), budget=300, strategy="random")
+        with pytest.raises(tp.TripletPaldError, match="'ruler', 'Judge' and 'all'"):
+            study.analyze()
+        exact = study.analyze(sources="ruler")
+        for options in ({"sources": "all"}, {"sources": "ruler", "method": "model"}):
+            assert study.analyze(**options).compare(exact).tie_f1 > 0.7
+    assert list(json.loads(cli("status", tmp_path / "s.db", "--json").stdout)) == ["ruler", "Judge"]

@@ -65,3 +65,14 @@ def test_damaged_settings_get_a_message(archived, tmp_path, damage):
     (folder / "study.json").write_text(json.dumps(listed))
     with pytest.raises(tp.TripletPaldError, match=r"damaged archive|checks = -1"):
         tp.read_triplets(folder)
+
+
+def test_the_methods_paragraph_quotes_the_question(site, tmp_path):
+    survey = site.survey(answers_per_participant=30, checks=1, texts={"prompt": "Which tastes alike?"})
+    for number in range(3):
+        site.person(f"platform-{number}").finish()
+    survey.configure(toml_of(texts={"prompt": "Never shown?"}))
+    survey.study.export(tmp_path / "study.zip")
+    methods = survey.study.analyze().methods()
+    assert "asked: “Which tastes alike?” We left out 3 attention checks." in methods
+    assert tp.analyze(tmp_path / "study.zip").methods() == methods

@@ -106,6 +106,18 @@ def test_serving_takes_up_edits_to_the_file_but_keeps_later_changes(cli, folder,
         assert Survey(study).take_up_edits() is None
 
 
+def test_a_stale_file_does_not_undo_what_the_dashboard_set(cli, folder):
+    (folder / "study.toml").write_text("max_participants = 40\npractice = 1")
+    cli("init", "s.db", "--items", "items.txt", "--config", "study.toml")
+    with tp.Study("s.db") as study:
+        Survey(study).configure("max_participants = 150\npractice = 3")
+    for practice in (0, 0, 5):
+        (folder / "study.toml").write_text(f"max_participants = 40\npractice = {practice}")
+        said = cli("init", "s.db", "--config", "study.toml").stdout
+        assert (current().settings.max_participants, current().settings.practice) == (150, practice)
+    assert "practice changed. Kept as set in the dashboard: max_participants." in said
+
+
 def test_commands_reach_a_running_server(cli, site):
     site.survey(answers_per_participant=2)
     for command, status in [("pause", 403), ("open", 200), ("close", 403), ("open", 200)]:

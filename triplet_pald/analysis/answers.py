@@ -1,6 +1,6 @@
 """Results from answers, by the method that suits them."""
 
-from collections.abc import Mapping
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -15,10 +15,10 @@ from triplet_pald.engine.pald import Pald, PaldOfOrders, PaldOfShares
 from triplet_pald.engine.shares import coin_flips, vote_shares
 from triplet_pald.engine.tallies import Tallies, tally_votes
 from triplet_pald.errors import InputError
-from triplet_pald.items import Item
-from triplet_pald.result.basis import Basis
+from triplet_pald.result.basis import Basis, Materials
 from triplet_pald.result.result import Result
-from triplet_pald.triplets import Choice, Reason, Triplets, question_count
+from triplet_pald.sampling.audit import audited
+from triplet_pald.triplets import Choice, Triplets, question_count
 from triplet_pald.wording import counted, percent
 
 METHODS = ("auto", "direct", "model")
@@ -29,46 +29,25 @@ class NoAnswersError(InputError):
     """There is nothing to analyse yet."""
 
 
-def analyze(
-    triplets: Any,
-    *,
-    method: str = "auto",
-    sources: Sources = None,
-    camp: int | None = None,
-    seed: int = 0,
-    cluster: Any = None,
-    **reading: Any,
-) -> Result:
-    """Find the communities in triplets, or in whatever `read_triplets` reads with the further options.
+@dataclass(frozen=True)
+class Request:
+    """The options of `analyze`."""
 
-    `method="direct"` takes the answers as they are, with ½ for open questions. `"model"` estimates each
-    anchor's order, and how far to trust the result. `"auto"` is direct only where every question is answered
-    or implied, without contradiction. `sources` takes names, or "people", "functions" or "all". `camp`
-    narrows them to one of the camps that the raters turn out to form, numbered from 1. The refits run on
-    `cluster`, a Dask client, if one is given.
-    """
-    if reading or not isinstance(triplets, Triplets):
-        from triplet_pald.formats.reading import read_triplets
-
-        triplets = read_triplets(triplets, **reading)
-    return analyze_answers(triplets, method, sources, seed, {}, camp, cluster)
+    method: str = "auto"
+    sources: Sources = None
+    camp: int | None = None
+    seed: int = 0
+    cluster: Any = None
 
 
-def analyze_answers(
-    stored: Triplets,
-    method: str,
-    sources: Sources,
-    seed: int,
-    content: Mapping[str, Item],
-    camp: int | None = None,
-    cluster: Any = None,
-) -> Result:
+def analyze_answers(stored: Triplets, request: Request, materials: Materials) -> Result:
+    method, sources, camp, seed = request.method, request.sources, request.camp, request.seed
     if method not in METHODS:
         raise InputError(f"The method is 'auto', 'direct' or 'model', not {method!r}.")
     if not isinstance(seed, int | np.integer) or seed < 0:
         raise InputError(f"The seed must be a whole number from 0 up, not {seed!r}.")
     if camp is not None:
-        camps = analyze_answers(stored, "model", sources, seed, content).camps
+        camps = analyze_answers(stored, replace(request, method="model", camp=None), materials).camps
         if not 1 <= camp <= len(camps):
             raise InputError(f"There is no camp {camp}: the raters form {len(camps) or 'no'} camps.")
         sources = camps[camp - 1]
@@ -87,10 +66,8 @@ def analyze_answers(
 
     pald: Pald | None = None
     if known is not None and flaw is None:
-        pald, why = (
-            PaldOfOrders(general_orders(rank_matrix(_with_duplicates(known.place, triplets)))),
-            _why_exact(triplets, coverage),
-        )
+        pald = PaldOfOrders(general_orders(rank_matrix(_with_duplicates(known.place, triplets))))
+        why = _why_exact(triplets, coverage)
     elif method == "direct":
         if n > MAX_DIRECT_ITEMS:
             raise InputError(
@@ -106,17 +83,17 @@ def analyze_answers(
         why = "It was asked for." if method == "model" else f"It was chosen because {flaw}."
 
     basis = Basis(
-        "model" if pald is None else "direct",
+        pald,
         flaw is None,
         why,
         triplets=triplets,
         excluded=excluded,
         coverage=coverage,
         seed=seed,
-        cluster=cluster,
-        content=content,
+        cluster=request.cluster,
+        materials=materials,
     )
-    return Result(pd.Index(triplets.items, name="item"), pald or basis.estimated, basis)
+    return Result(pd.Index(triplets.items, name="item"), basis)
 
 
 def _flaw(tallies: Tallies, known: Preferences | None) -> str | None:
@@ -143,11 +120,8 @@ def _why_exact(triplets: Triplets, coverage: float) -> str:
     why = "Every question is answered or implied, without contradiction, so 0% were coin flips."
     if coverage == 1:
         return why
-    # An audit asks again what other answers had only implied.
-    answers = triplets.comparisons()
-    keys, again = answers.question_keys(), answers.reason == Reason.REPEAT
     why += " The result is exact if the oracle is consistent"
-    if not (audit := len(np.setdiff1d(keys[again], keys[~again]))):
+    if not (audit := audited(triplets.comparisons())):
         return f"{why}, which was not audited."
     return (
         f"{why}. An audit of {counted(audit, 'implied answer')} found no error, which rules out an error "

@@ -1,6 +1,7 @@
 """Checks that what a user calls a matrix or a set of points is one, and names its items."""
 
-from typing import Any
+import os
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
@@ -18,8 +19,12 @@ def require_three(count: int) -> None:
         )
 
 
-def square_matrix(matrix: Any) -> tuple[pd.Index, Numbers]:
-    """The items and values of a square array or DataFrame, or of SciPy's condensed form."""
+def square_matrix(matrix: Any, kind: Literal["distances", "similarities"]) -> tuple[pd.Index, Numbers]:
+    """The items and values of a square array or DataFrame, SciPy's condensed form, or a file."""
+    if isinstance(matrix, str | os.PathLike):
+        from triplet_pald.formats.matrices import read_matrix
+
+        matrix = read_matrix(matrix, kind)
     if isinstance(matrix, pd.DataFrame):
         matrix = _labelled_rows(matrix)
         if matrix.shape[0] == matrix.shape[1]:
@@ -37,6 +42,10 @@ def square_matrix(matrix: Any) -> tuple[pd.Index, Numbers]:
 
 def point_table(points: Any) -> tuple[pd.Index, Numbers]:
     """The items and coordinates of a table with a row for each item, or of a single column."""
+    if isinstance(points, str | os.PathLike):
+        from triplet_pald.formats.matrices import read_points
+
+        points = read_points(points)
     if isinstance(points, pd.Series):
         points = points.to_frame()
     if isinstance(points, pd.DataFrame):
@@ -69,7 +78,9 @@ def _labelled_rows(table: pd.DataFrame) -> pd.DataFrame:
     """Take a first column of names, as `read_csv` leaves it, for the index."""
     if table.shape[1] > 1 and isinstance(table.index, pd.RangeIndex):
         first = table.iloc[:, 0]
-        if pd.api.types.is_string_dtype(first) and pd.to_numeric(first, errors="coerce").isna().all():
+        is_text = pd.api.types.is_string_dtype(first) and pd.to_numeric(first, errors="coerce").isna().all()
+        # pandas calls it so where R or pandas wrote the rows' names or numbers under an empty header.
+        if is_text or first.name == "Unnamed: 0":
             return table.set_index(table.columns[0])
     return table
 

@@ -15,6 +15,7 @@ from triplet_pald.engine.orders import (
     Rows,
     general_orders,
     is_symmetric,
+    point_distances,
     rank_rows,
     symmetric_orders,
 )
@@ -27,7 +28,7 @@ Metric = str | Callable[[Any, Any], float]
 
 
 def analyze_distances(matrix: Any, *, cluster: Any = None) -> Result:
-    """The exact result of a square array or DataFrame of distances, or of SciPy's condensed form.
+    """The exact result of a square array or DataFrame of distances, SciPy's condensed form, or a file.
 
     Only the order of the distances counts. They need not be symmetric. `cluster` is a Dask client to work on.
 
@@ -35,7 +36,7 @@ def analyze_distances(matrix: Any, *, cluster: Any = None) -> Result:
     >>> analyze_distances(abs(line[:, None] - line)).communities.tolist()
     [1, 1, 1, 2, 2, 2]
     """
-    items, values = square_matrix(matrix)
+    items, values = square_matrix(matrix, "distances")
     values = values.view(np.uint8) if values.dtype == np.bool_ else values
     rows_of = partial(_matrix_rows, items)
     return _result(items, _orders(values, rows_of, cluster), partial(rows_of, values), "distances", cluster)
@@ -54,7 +55,7 @@ def _matrix_rows(items: pd.Index, matrix: Numbers, start: int, stop: int) -> Num
 
 def analyze_similarities(matrix: Any, *, cluster: Any = None) -> Result:
     """Like `analyze_distances`, where larger means closer. Every item is taken as closest to itself."""
-    items, values = square_matrix(matrix)
+    items, values = square_matrix(matrix, "similarities")
     if values.dtype.kind != "f":
         # Dense codes keep integers exact, and can be negated whatever their type.
         values = np.unique(values, return_inverse=True)[1]
@@ -77,11 +78,20 @@ def analyze_similarities(matrix: Any, *, cluster: Any = None) -> Result:
 def analyze_points(
     points: Any, metric: Metric = "euclidean", *, cluster: Any = None, **metric_options: Any
 ) -> Result:
-    """The exact result of points, one to a row, under any metric of `scipy.spatial.distance`."""
+    """The exact result of points, one to a row of an array, a DataFrame or a file, under any
+    metric of `scipy.spatial.distance`.
+    """
     items, values = point_table(points)
     # A copy, since parts of the result are computed later, when the caller may have changed the points.
     rows = distance_rows(np.array(values, order="C"), items, metric, **metric_options)
     return _result(items, (rows, len(items)), rows, "points", cluster)
+
+
+def analyze_measures(table: pd.DataFrame, kind: str, cluster: Any) -> Result:
+    """`kind` is "distances", "similarities", or the metric of points."""
+    if kind in ("distances", "similarities"):
+        return (analyze_distances if kind == "distances" else analyze_similarities)(table, cluster=cluster)
+    return analyze_points(table, kind, cluster=cluster)
 
 
 def distance_rows(points: Numbers, items: pd.Index, metric: Any, **options: Any) -> Rows:
@@ -103,11 +113,7 @@ def distance_rows(points: Numbers, items: pd.Index, metric: Any, **options: Any)
 def _point_rows(
     items: pd.Index, points: Numbers, metric: Any, options: Any, start: int, stop: int
 ) -> Numbers:
-    from scipy.spatial.distance import cdist
-
-    block = cdist(points[start:stop], points, metric, **options)
-    if metric in ("cosine", "correlation"):
-        block[block < 1e-14] = 0  # 1 − cosine of parallel vectors, less its rounding
+    block = point_distances(points[start:stop], points, metric, **options)
     np.fill_diagonal(block[:, start:], 0)
     return _finite(block, items, start, f"{metric} distance")
 
@@ -126,10 +132,8 @@ def _orders(values: Numbers, rows_of: Callable[[Numbers, int, int], Numbers], cl
 def _result(
     items: pd.Index, orders: Orders | tuple[Rows, int], rows: Rows | None, kind: str, cluster: Any
 ) -> Result:
-    basis = Basis(
-        "direct", exact=True, why=f"The {kind} settle every question.", kind=kind, distance_rows=rows
-    )
-    return Result(items, PaldOfOrders(orders, cluster), basis)
+    why = f"The {kind} settle every question."
+    return Result(items, Basis(PaldOfOrders(orders, cluster), True, why, kind, distance_rows=rows))
 
 
 def _finite(block: Numbers, items: pd.Index, start: int, quantity: str) -> Numbers:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, Literal
 import numpy as np
 import pandas as pd
 
-from triplet_pald.analysis.answers import analyze
+from triplet_pald.analysis.anything import analyze
 from triplet_pald.analysis.matrices import require_three, square_matrix
 from triplet_pald.analysis.proximities import analyze_distances
 from triplet_pald.arrays import Floats
@@ -41,7 +41,8 @@ class Rehearsal:
             f"Simulated raters, right on {self.accuracy:.0%} of random questions about {self.items:,} "
             f"items:\n\n{shown}\n\n"
             "tie_f1 and ari: agreement with the true strong ties and groups, where 1 is perfect.\n"
-            "settled: what `status` would report at that point."
+            "settled: what `status` would report at that point.\n"
+            "Groups that overlap more, or careless raters, can take two or three times as many answers."
         )
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":
@@ -79,7 +80,7 @@ def rehearse(
         raise InputError(
             "A rehearsal needs an accuracy between 0.5 and 0.97, a run, and an answer from each participant."
         )
-    guess = None if distances is None else square_matrix(distances)[1]
+    guess = None if distances is None else square_matrix(distances, "distances")[1]
     require_three(n := (items or 0) if guess is None else len(guess))
     budget = _ANSWERS_PER_ITEM * n if budget is None else budget
     if n > MAX_ITEMS or not 8 <= budget <= MAX_ANSWERS:

@@ -78,31 +78,22 @@ def _result(
         study = click.get_current_context().with_resource(tp.Study(location, name, create=False))
         return study.analyze(method=method, sources=sources, camp=camp, seed=seed, cluster=client)
 
+    from triplet_pald.analysis.answers import Request
+    from triplet_pald.analysis.anything import analyze_read
     from triplet_pald.formats.recognition import Answers, read_any
 
     found = read_any(location, kind or ("points" if metric else None), reading)
     if isinstance(found, Answers):
-        from triplet_pald.analysis.answers import analyze_answers
-
         _refuse("a table of answers", {"name": name, "metric": metric})
-        for account in found.accounts:
-            click.echo(account, err=True)
-        triplets, _, content = found
-        return analyze_answers(triplets, method, sources, seed, content, camp, client)
-    unused = {
-        option: reading[option] for option in ("columns", "codes", "skip_bad_rows", "overlap", "answered_by")
-    }
-    _refuse(
-        found.kind,
-        {"name": name, "source": sources, "camp": camp, "method model": method == "model", **unused},
-    )
-    if not kind:
-        click.echo(f"Read {location} as {found.kind}.", err=True)
-    if found.kind == "points":
-        return tp.analyze_points(found.table, metric or "euclidean", cluster=client)
-    _refuse(found.kind, {"metric": metric})
-    analyze_matrix = tp.analyze_distances if found.kind == "distances" else tp.analyze_similarities
-    return analyze_matrix(found.table, cluster=client)
+        click.echo("\n".join(map(str, found.accounts)), err=True)
+    else:
+        unused = {
+            key: reading[key] for key in ("columns", "codes", "skip_bad_rows", "overlap", "answered_by")
+        }
+        _refuse(found.kind, {"name": name, "metric": found.kind != "points" and metric, **unused})
+        if not kind:
+            click.echo(f"Read {location} as {found.kind}.", err=True)
+    return analyze_read(found, Request(method, sources, camp, seed, client), metric or "euclidean")
 
 
 def _connect(address: str) -> Any:

@@ -16,8 +16,8 @@ from triplet_pald.wording import printable
 @click.command()
 @study_argument
 @click.option("--level", type=float, help="The agreement to aim at.  [default: 0.7]")
-@click.option("--answers-per-participant", type=int, help="[default: as so far]")
-@click.option("--cost-per-participant", type=float)
+@click.option("--answers-per-participant", type=int, help="[default: the survey's, or as so far]")
+@click.option("--cost-per-participant", type=float, help="[default: the survey's]")
 @click.option("--cost-per-answer", type=float)
 @sources_option
 @name_option
@@ -25,20 +25,21 @@ from triplet_pald.wording import printable
 @json_option
 def status(location: str, name: str | None, as_json: bool, **options: Any) -> None:
     """Say how settled the result of STUDY is, and how many more answers it needs."""
+    from triplet_pald.study.analysing import unpooled_sources
+
     options = {key: value for key, value in options.items() if value not in (None, ())}
     with tp.Study(location, name, create=False) as study:
-        # People and functions are never pooled unasked, but each has a status.
-        kinds = {source.kind for source in study.sources}
-        groups = ["people", "functions"] if len(kinds) > 1 and "sources" not in options else []
-        found = {group: study.status(**options, sources=group) for group in groups} or {
-            "": study.status(**options)
-        }
+        groups = [] if "sources" in options else unpooled_sources(study)
+        found = {group: study.status(**options, sources=group) for group in groups}
+        found = found or {"": study.status(**options)}
     if as_json:
         plain = {group: each._asdict() for group, each in found.items()}
         click.echo(json.dumps(plain if groups else plain[""]))
     else:
         click.echo(
-            "\n\n".join(f"{group.title()}: " * bool(group) + each.summary() for group, each in found.items())
+            "\n\n".join(
+                f"{printable(group)}: " * bool(group) + each.summary() for group, each in found.items()
+            )
         )
 
 
@@ -86,12 +87,13 @@ def exclude(
 @study_argument
 @click.argument("first")
 @click.argument("second")
-@click.option("--out", metavar="PICTURE", help="Draw the two side by side, as PNG, SVG or PDF.")
+@click.option("--out", metavar="PICTURE", help="Draw both in one network, as PNG, SVG or PDF.")
 @name_option
 @seed_option
 def compare(location: str, first: str, second: str, out: str | None, name: str | None, seed: int) -> None:
-    """Compare the results of two sources of STUDY. Each may be 'people', 'functions', or names joined by
-    commas.
+    """Compare the results of two sources of STUDY.
+
+    Each may be 'people', 'functions', or names joined by commas.
     """
     with tp.Study(location, name, create=False) as study:
         known = {source.name for source in study.sources}
@@ -101,7 +103,7 @@ def compare(location: str, first: str, second: str, out: str | None, name: str |
         comparison = one.compare(other)
         click.echo(comparison.summary())
         if out:
-            _save_picture(comparison, out)
+            _save_picture(comparison, out, titles=(first, second))
 
 
 @click.command()
@@ -119,7 +121,7 @@ def compare(location: str, first: str, second: str, out: str | None, name: str |
 def rehearse(distances: str | None, out: str, **options: Any) -> None:
     """Run a planned study on simulated raters, and plot quality against budget."""
     _picture_format(out)
-    rehearsal = tp.rehearse(None if distances is None else tp.read_matrix(distances), **options)
+    rehearsal = tp.rehearse(distances, **options)
     click.echo(rehearsal.summary())
     _save_picture(rehearsal, out)
 
@@ -130,14 +132,14 @@ def _picture_format(path: str) -> str:
     return suffix
 
 
-def _save_picture(subject: Any, path: str) -> None:
+def _save_picture(subject: Any, path: str, **options: Any) -> None:
     import matplotlib
 
     from triplet_pald.formats.drafts import replacing
 
     matplotlib.use("agg")
     with replacing(path) as stream:
-        subject.plot().figure.savefig(stream, format=_picture_format(path), dpi=200)
+        subject.plot(**options).figure.savefig(stream, format=_picture_format(path), dpi=200)
     click.echo(f"Wrote {path}.", err=True)
 
 

@@ -68,17 +68,19 @@ def init(
             config, toml = _write_settings(study)
         survey = Survey(study, toml, config)
         added = study.add_items(given, similar_names=similar_names) if given else 0
-        if toml is not None:
-            survey.configure(toml, config)
+        if toml is not None and not is_new:
+            click.echo(survey.configure(toml, config))
         snapshot = survey.current()
         click.echo(f"The study {study.name!r} has {len(snapshot.in_use):,} items, {added:,} of them new.")
-        if config:
+        if config and is_new:
             click.echo(
                 f"Its settings are in {config}. Edits apply when `serve` starts, or with `init --config`."
             )
         if is_new:
             place = study.database.place if "://" in location else location
-            click.echo(f"Next: triplet-pald serve {shlex.quote(place)}")
+            click.echo(
+                f"Next: triplet-pald serve {shlex.quote(place)}\nOr ask a function or a model with `collect`."
+            )
 
 
 def _exists(location: str, name: str | None) -> bool:
@@ -141,11 +143,11 @@ def _directions(service: "Service", site: str) -> list[str]:
     # Anything but a terminal is likely a log, where no key belongs.
     on_terminal, lines = sys.stdout.isatty(), []
     for hosted in filter(None, map(service.find, service.names())):
-        if file := hosted.survey.take_up_edits():
-            click.echo(f"Applied the edits to {file}.", err=True)
+        if edited := hosted.survey.take_up_edits():
+            click.echo(edited, err=True)
         snapshot = hosted.survey.current()
         state = snapshot.state if len(snapshot.in_use) >= 3 else "needs at least three items"
-        lines.append(f"Survey     {site}/s/{snapshot.name} ({state})")
+        lines.append(f"Survey     {site}/s/{snapshot.name}{snapshot.settings.platform.link_ending} ({state})")
         if on_terminal:
             lines.append(f"Preview    {site}/s/{snapshot.name}/preview/{snapshot.preview_key}")
     lines.append(f"Dashboard  {site}/dashboard/")

@@ -10,6 +10,7 @@ from dataclasses import replace
 from itertools import chain
 from typing import Any
 
+from triplet_pald import __version__
 from triplet_pald.errors import InputError
 from triplet_pald.formats.accounts import Reading, ReadOptions
 from triplet_pald.formats.delimited import DelimitedGrid
@@ -22,12 +23,15 @@ from triplet_pald.formats.media import media_item
 from triplet_pald.formats.tables import read_table
 from triplet_pald.formats.writing import answer_table
 from triplet_pald.items import Item, reconcile
-from triplet_pald.triplets import Source, Triplets
+from triplet_pald.triplets import PSEUDONYM, Source, Triplets
 
 _FORMAT, _VERSION = "triplet-pald study", 1
 _MANIFEST, _ANSWERS = "study.json", "answers.csv"
 _README = """\
-The study "{name}": {rows:,} triplets on {items:,} items from {sources:,} sources.
+The study "{name}"{title}, as triplet-pald {version} wrote it.
+
+It has {rows:,} triplets on {items:,} items from {sources:,} sources. Analyses count fewer where there are
+attention checks, skips, excluded sources or retired items.
 
 answers.csv has a row for each answer to "is the anchor closer to left or to right?".
   anchor, left, right  ids of items
@@ -52,7 +56,7 @@ With triplet-pald installed, "triplet-pald analyze THIS.zip" finds the communiti
 
 def pseudonymous(source: Source, secret: bytes) -> Source:
     """A person under a name that is the same in each export of a study, and that only the study can trace."""
-    if source.kind != "person" or re.fullmatch(rf"{UNNAMED}|person-[0-9a-f]{{12}}", source.name):
+    if source.kind != "person" or re.fullmatch(f"{UNNAMED}|{PSEUDONYM}", source.name):
         return source
     name = (
         "person-"
@@ -96,9 +100,9 @@ def write_archive(
         manifest = {"format": _FORMAT, "version": _VERSION, "name": name, "rows": rows}
         manifest |= {"survey": survey, "items": listed, "sources": sources}
         bundle.writestr(_MANIFEST, json.dumps(manifest, indent=1, ensure_ascii=False))
-        bundle.writestr(
-            "README.txt", _README.format(name=name, rows=rows, items=len(listed), sources=len(sources))
-        )
+        title = f" ({survey[-1]['settings']['title']})" if survey else ""
+        counts = {"rows": rows, "items": len(listed), "sources": len(sources)}
+        bundle.writestr("README.txt", _README.format(name=name, title=title, version=__version__, **counts))
 
 
 def is_archive(files: list[File]) -> bool:

@@ -20,6 +20,7 @@ TABLE_SUFFIXES = (".csv", ".tsv", ".tab", ".txt", ".xlsx", ".parquet", ".npy", *
 NPY_MARK = b"\x93NUMPY"
 _REFUSED = {
     b"\xd0\xcf\x11\xe0": "is an old or locked Excel workbook. Save it as .xlsx with no password, or as CSV",
+    **dict.fromkeys((b"X\n\0\0\0", b"RDX2\n", b"RDX3\n"), "is R's own format. In R, write it with write.csv"),
     b"SQLite format 3": "is a database, not a table. To copy a study's answers, export them",
 }
 

@@ -93,6 +93,15 @@ def kind_of(table: NumberTable) -> str | None:
     return "similarities" if (own + rounding >= values.max(axis=1)).all() else None
 
 
+def is_cohesion(table: NumberTable) -> bool:
+    values = table.values
+    if len(values) != values.shape[1] or np.array_equal(values, values.T):
+        return False
+    return bool(
+        abs(values.sum() / len(values) - 0.5) < 1e-5 and (values.diagonal() >= values.max(axis=1)).all()
+    )
+
+
 def _evidently_points(table: NumberTable) -> bool:
     """Columns of whole numbers or of recurring names may be triplets, and the rest a damaged matrix."""
     rows, columns = table.values.shape
@@ -127,6 +136,8 @@ def _square(table: NumberTable, kind: str | None) -> tuple[list[str] | None, Any
     values, missing, header = table.values, table.missing, table.header
     names = next((column for column in table.names if len(set(column)) > 1), None)
     rows, columns = values.shape
+    if columns == 1 and len(table.names) == 3 and len(set(table.names[0])) == rows:
+        return _from_pairs(table._replace(names=table.names[1:]))  # R numbers the rows.
     if columns == 1 and len(table.names) == 2:
         return _from_pairs(table)
     if min(rows, columns) == 1 and not missing.any():

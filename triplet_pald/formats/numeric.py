@@ -174,6 +174,11 @@ def _find_header(grid: Grid) -> tuple[int, list[str] | None]:
 def _numbers_are_names(first: list[str], below: list[list[str]]) -> bool:
     """Whether a row of numbers is a header: it repeats the rows' names, or counts the columns off."""
     titles, row_names = [cell for cell in first if cell], [cells[0] for cells in below]
+    if simplified(first[0]) in _LABEL_TITLES[:-1] and first[1:] in (
+        _counting(first[1:], 0),
+        _counting(first[1:], 1),
+    ):
+        return True
     if not all(title.isdigit() for title in titles[1:]):
         # Fractions that rise or fall steadily are the levels of a stimulus. Others are distances.
         steps = np.diff(pd.to_numeric(pd.Series(row_names), errors="coerce").to_numpy())
@@ -189,10 +194,14 @@ def _numbers_are_names(first: list[str], below: list[list[str]]) -> bool:
         return False
     if len(set(titles)) == len(titles) > 2 and row_names in (titles[: len(below)], titles[1:][: len(below)]):
         return len(below[0]) > len(first) or not is_number(titles[0])
-    if titles not in ([str(n + base) for n in range(len(titles))] for base in (0, 1)):
+    if titles not in (_counting(titles, 0), _counting(titles, 1)):
         return False
     has_fractions = any("." in cell for cells in below for cell in cells)
     return len(below) == len(titles) > 2 or (has_fractions and titles[0] == "0" and len(titles) > 1)
+
+
+def _counting(cells: list[str], start: int) -> list[str]:
+    return [str(start + number) for number in range(len(cells))]
 
 
 def _only_a_name(cells: list[str]) -> bool:

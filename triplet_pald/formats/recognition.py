@@ -1,7 +1,7 @@
 """Tells a file of answers from a matrix or from points, and reads it."""
 
-from collections.abc import Mapping
-from typing import Any, NamedTuple
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import pandas as pd
 
@@ -9,17 +9,21 @@ from triplet_pald.errors import InputError
 from triplet_pald.formats.accounts import Account, ReadOptions
 from triplet_pald.formats.files import FilePath, unpack
 from triplet_pald.formats.layouts import UnrecognisedError
-from triplet_pald.formats.matrices import kind_of, matrix_of, points_of
+from triplet_pald.formats.matrices import is_cohesion, kind_of, matrix_of, points_of
 from triplet_pald.formats.numeric import NoNumbersError, read_numbers
 from triplet_pald.formats.reading import combined, read_files, warn_of
 from triplet_pald.items import Item
 from triplet_pald.triplets import Triplets
+
+if TYPE_CHECKING:
+    from triplet_pald.settings.published import DatedSettings
 
 
 class Answers(NamedTuple):
     triplets: Triplets
     accounts: list[Account]
     content: Mapping[str, Item]
+    survey: Sequence["DatedSettings"]
 
 
 class Measures(NamedTuple):
@@ -42,11 +46,18 @@ def read_any(path: FilePath, kind: str | None, reading: Mapping[str, Any]) -> An
             no_answers = error
         else:
             warn_of(parts)
-            return Answers(combined(parts, options), [part.account for part in parts], parts[0].content)
+            return Answers(
+                combined(parts, options), [part.account for part in parts], parts[0].content, parts[0].survey
+            )
     try:
         table = read_numbers(files, place, options.sheet, options.encoding, options.decimal)
     except NoNumbersError as error:
         raise no_answers or error from None
+    if not kind and is_cohesion(table):
+        raise InputError(
+            f"{place} looks like a cohesion matrix, which is a result: its rows' sums average ½. Give the "
+            "distances that it came from."
+        )
     kind = kind or kind_of(table)
     if kind is None:
         raise InputError(

@@ -14,6 +14,9 @@ from triplet_pald.inference.fit import Settings, fit_model
 from triplet_pald.inference.placement import Placement
 from triplet_pald.inference.refits import ENOUGH_PARTICIPANTS
 
+_SETTLING = 250
+"""Half of an adaptive study holds few answers about the overall layout, which is then slow to unfold."""
+
 
 class Agreement(NamedTuple):
     """The F1 of two sets of strong ties, and the adjusted Rand index of their subcommunities."""
@@ -25,14 +28,15 @@ class Agreement(NamedTuple):
 def half_agreement(
     evidence: Evidence, weights: Floats, settings: Settings, placement: Placement, random: np.random.Generator
 ) -> Agreement:
-    """The mean over two splits: of the participants where there are enough, otherwise of the answers."""
+    """The mean over a few splits: of the participants where there are enough, otherwise of the answers."""
     n = len(placement.placed)
 
     def strong_ties(trial: tuple[Bools, np.random.Generator]) -> StrongTies:
-        fit = fit_model(evidence.select(trial[0]), weights, settings, trial[1], draws=32)
+        fit = fit_model(evidence.select(trial[0]), weights, settings, trial[1], draws=32, settling=_SETTLING)
         return placement.pald(fit.geometry, fit.deviations).strong_ties
 
-    splits = [_half(evidence, random) for _ in range(2)]
+    # A small study's figure varies most from split to split, and its fits cost least.
+    splits = [_half(evidence, random) for _ in range(int(np.clip(30_000 // len(evidence), 2, 4)))]
     halves = [half for split in splits for half in (split, ~split)]
     found = map_threads(
         strong_ties, list(zip(halves, random.spawn(len(halves)), strict=True)), "Fitting halves"

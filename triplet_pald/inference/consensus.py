@@ -10,7 +10,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
-from scipy.sparse import coo_array
+from scipy.sparse import coo_array, csr_array
 
 from triplet_pald.arrays import Floats, Ints
 from triplet_pald.engine.communities import components, modularity_partition, number_by_size
@@ -73,15 +73,22 @@ class Consensus:
         # Rarely seen ties that the fit to all answers has are true a little more often than their share says.
         return 0.02 + 0.96 * (shares + 0.9 * shares * (1 - shares) ** 7)
 
+    def likely_ties(self) -> tuple[Ints, Ints, Floats]:
+        """The pairs within a community that any refit ties, weighted by the square of their share."""
+        a, b = np.divmod(self._pairs, self._n)
+        within = self.communities[a] == self.communities[b]
+        return a[within], b[within], self._shares[within] ** 2
+
     def firmness(self, groups: Ints) -> Floats:
-        """The share of refits in which most of an item's mutual cohesion along strong ties stays within its
-        group; for an item alone in its group, the share in which it has none."""
+        """The share of refits in which an item's strong ties hold it to its own group more than to any other;
+        for an item alone in its group, the share in which it has none."""
         alone, held = np.bincount(groups)[groups] == 1, np.zeros(self._n)
         for a, b, mutual in self._refits:
-            ends, weight = np.r_[a, b], np.tile(mutual, 2)
-            inside = np.bincount(ends, weight * np.tile(groups[a] == groups[b], 2), self._n)
-            overall = np.bincount(ends, weight, self._n)
-            held += np.where(alone, overall == 0, inside > overall / 2)
+            pull = csr_array(
+                (np.tile(mutual, 2), (np.r_[a, b], groups[np.r_[b, a]])), (self._n, groups.max() + 1)
+            )
+            own, most = pull[np.arange(self._n), groups], pull.max(axis=1).toarray().ravel()
+            held += np.where(alone, most == 0, (own == most) & (own > 0))
         return held / len(self._refits)
 
     @cached_property

@@ -18,6 +18,7 @@ from triplet_pald.inference.holdout import CrossFit, choose_settings
 from triplet_pald.inference.placement import placement
 from triplet_pald.inference.refits import Refit, final_fit, refits
 from triplet_pald.inference.reliability import reliability
+from triplet_pald.inference.steps import with_steps_spread
 from triplet_pald.inference.structure import has_structure
 from triplet_pald.triplets import Reason, Triplets
 
@@ -34,7 +35,7 @@ class Estimate:
                 f"The model takes up to {MAX_ITEMS:,} items, and there are {len(triplets.items):,}."
             )
         self._cluster = cluster
-        self.triplets, self.evidence = triplets, Evidence.of(triplets)
+        self.triplets, self.evidence = triplets, Evidence.of(with_steps_spread(triplets))
         self._for_fit, self._for_refits, self._for_halves, self._for_camps = np.random.default_rng(
             seed
         ).spawn(4)

@@ -90,13 +90,13 @@ def effort(votes: Votes) -> float:
     return float(np.clip(np.sqrt(60_000 / max(len(votes.total), 1)), 0.4, 1))
 
 
-def start_chain(votes: Votes, settings: Settings, random: np.random.Generator) -> Chain:
+def start_chain(votes: Votes, settings: Settings, random: np.random.Generator, settling: int = 50) -> Chain:
     """A chain that has settled from a random start. Spare dimensions at first keep it from knotting."""
     chain = Chain(len(votes.starts) - 1, max(settings.dimension, 8), settings.link, random)
     chain.unfold(votes, 60)
     for _ in range(3):
         chain.align(settings.dimension)
-        chain.advance(votes, round(50 * effort(votes)))
+        chain.advance(votes, round(settling * effort(votes)))
     return chain
 
 
@@ -106,10 +106,14 @@ def sample(chain: Chain, votes: Votes, count: int = 16) -> Fit:
 
 
 def fit_model(
-    evidence: Evidence, weights: Floats, settings: Settings, random: np.random.Generator, draws: int = 16
+    evidence: Evidence,
+    weights: Floats,
+    settings: Settings,
+    random: np.random.Generator,
+    draws: int = 16,
+    settling: int = 50,
 ) -> Fit:
     """One chain's fit, from a random start, with a weight for each source."""
     votes = evidence.votes(weights / settings.penalty)
-    return sample(start_chain(votes, settings, random), votes, draws).with_deviations(
-        votes, settings.own_spread
-    )
+    chain = start_chain(votes, settings, random, settling)
+    return sample(chain, votes, draws).with_deviations(votes, settings.own_spread)

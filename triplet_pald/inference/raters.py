@@ -34,6 +34,8 @@ def rater_table(triplets: Triplets, estimate: Estimate) -> pd.DataFrame:
     hits, weight, doubt, camp = np.zeros((4, count))
     decided = evidence.share != 0.5
     hits[used] = evidence.per_source(evidence.hits(estimate.cross.chance) * decided)
+    judged = choices.copy()
+    judged[used] = evidence.per_source(decided)
     unused = chosen & ~np.isin(triplets.source, used)
     chance = estimate.chance_of_left(triplets.anchor[unused], triplets.left[unused], triplets.right[unused])
     hits += per_source(unused, 0.5 + np.sign(chance - 0.5) * (0.5 - triplets.choice[unused]))
@@ -60,7 +62,7 @@ def rater_table(triplets: Triplets, estimate: Estimate) -> pd.DataFrame:
             "side_bias": side_bias,
             "failed_checks": rate(failed, checks),
             "self_agreement": rate(kept_to, repeats),
-            "agreement": rate(hits, choices),
+            "agreement": rate(hits, judged),
             "weight": weight,
             "camp": pd.arrays.IntegerArray(camp.astype(np.int64), camp == 0),
             "flags": [", ".join(name for name, raised in flags.items() if raised[k]) for k in range(count)],

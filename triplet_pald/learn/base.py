@@ -4,7 +4,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.sparse import csr_array, vstack
-from scipy.spatial.distance import cdist
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted, check_non_negative, validate_data
 
@@ -13,6 +12,7 @@ from triplet_pald.arrays import Floats, Ints
 from triplet_pald.engine.capacity import check_cohesion
 from triplet_pald.engine.kernels import map_rows, map_threads
 from triplet_pald.engine.newcomer import relative_mutual_cohesion
+from triplet_pald.engine.orders import point_distances
 from triplet_pald.engine.strong_ties import ROUNDING
 from triplet_pald.errors import InputError
 
@@ -77,7 +77,7 @@ class PaldEstimator(BaseEstimator):  # type: ignore[misc]
             raise InputError("The estimators need symmetric distances. `analyze_distances` takes any.")
         self._distances = (self._distances + self._distances.T) / 2
         np.fill_diagonal(self._distances, 0)
-        self._sizes = self.result_.focus_sizes()
+        self._sizes = self.result_.basis.ordered.focus_sizes()
         a, b, mutual = (
             self.result_.strong_ties[column].to_numpy() for column in ("a", "b", "mutual_cohesion")
         )
@@ -91,18 +91,16 @@ class PaldEstimator(BaseEstimator):  # type: ignore[misc]
             return np.array(points, order="C")
         training = self._points
         distances = np.vstack(
-            map_rows(lambda i, j: cdist(points[i:j], training, self.metric, **self._scaling), len(points))
+            map_rows(
+                lambda i, j: point_distances(points[i:j], training, self.metric, **self._scaling), len(points)
+            )
         )
         if not np.isfinite(distances).all():
             raise InputError(
                 f"The metric {self.metric!r} gives no distance for row "
                 f"{np.argwhere(~np.isfinite(distances))[0, 0]}."
             )
-        return (
-            np.where(distances < 1e-14, 0, distances)
-            if self.metric in ("cosine", "correlation")
-            else distances
-        )
+        return distances
 
     def _query_distances(self, points: Any) -> Floats:
         check_is_fitted(self)

@@ -29,6 +29,7 @@ _REFUSALS = ("content_filter", "content_policy_violation", "invalid_prompt")
 
 class LanguageModel(Oracle):
     needs_budget = True
+    reads_text = True
     workers = 4
 
     def __init__(
@@ -47,8 +48,11 @@ class LanguageModel(Oracle):
         prompt = (
             f'{{"anchor": {self._quoted[anchor]}, "A": {self._quoted[left]}, "B": {self._quoted[right]}}}'
         )
-        reply = _REPLY.match(self._complete(prompt).rpartition("</think>")[2].strip())
-        return [{"A": left, "B": right, "TIE": TIE}[reply[1].upper()] if reply else SKIP]
+        text = self._complete(prompt)
+        if reply := _REPLY.match(text.rpartition("</think>")[2].strip()):
+            return [{"A": left, "B": right, "TIE": TIE}[reply[1].upper()]]
+        self.unread_reply = text.replace(self._client.api_key, "[key]")
+        return [SKIP]
 
     def _complete(self, prompt: str) -> str:
         """The model's reply, which is empty where it refuses."""

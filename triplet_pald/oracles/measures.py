@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from triplet_pald.arrays import Floats
-from triplet_pald.engine.orders import NOISE
+from triplet_pald.engine.orders import NOISE, point_distances
 from triplet_pald.errors import OracleError
 from triplet_pald.items import Item
 from triplet_pald.oracles.oracle import Oracle, Shown, function_name
@@ -68,7 +68,7 @@ class VectorMeasure(Measure):
         super().__init__(name, metric)
         self._encode = encode
         try:
-            self._distance(np.array([1.0, 0.0]), np.array([0.0, 2.0]))
+            self.distances(np.array([[1.0, 0.0]]), np.array([[0.0, 2.0]]))
         except ValueError as error:
             raise OracleError(f"The metric {metric!r} cannot be used between two vectors: {error}") from error
 
@@ -93,12 +93,10 @@ class VectorMeasure(Measure):
     def between(self, first: str, second: str) -> float:
         if not self._known:
             self._known = dict(zip(self._items, self.vectors(list(self._items)), strict=True))
-        return self._distance(self._known[first], self._known[second])
+        return float(self.distances(self._known[first][None], self._known[second][None])[0, 0])
 
-    def _distance(self, first: Floats, second: Floats) -> float:
-        from scipy.spatial.distance import cdist
-
-        return float(cdist([first], [second], self.kind)[0, 0])  # type: ignore[call-overload]
+    def distances(self, these: Floats, those: Floats) -> Floats:
+        return point_distances(these, those, self.kind)
 
 
 def by_distance(function: Callable[[str, str], float]) -> Oracle:
@@ -147,7 +145,9 @@ def by_embedding(model: str, metric: str = "cosine") -> Oracle:
             known.update(zip(new, _sentence_model(model).encode(new, show_progress_bar=False), strict=True))
         return [known[text] for text in texts]
 
-    return VectorMeasure(model, metric, encode)
+    oracle = VectorMeasure(model, metric, encode)
+    oracle.reads_text = True
+    return oracle
 
 
 def text_of(item: Item) -> str:

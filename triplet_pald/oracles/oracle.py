@@ -23,6 +23,9 @@ class Oracle:
     workers = 1
     is_async = False
     needs_budget = False
+    reads_text = False
+    unread_reply: str | None = None
+    """The latest text of a language model that was no answer."""
 
     def __init__(self, name: str) -> None:
         self.name = name

@@ -77,12 +77,16 @@ class Network:
 
 
 def shortened(name: str, most: int = 32) -> str:
-    """On one line, and cut in the middle, since file names tend to differ at the end.
+    """On one line. A sentence is cut after a word, and a name in the middle, since files differ at the end.
 
     >>> shortened("stimuli/animals/cat.png", 12), shortened("two\\nlines")
     ('stimul…t.png', 'two lines')
+    >>> shortened("The keeper dived to his left", 20)
+    'The keeper dived to…'
     """
     name = "".join(c if c.isprintable() or c in "\u200c\u200d" else " " for c in name)
+    if len(name) > most and name.count(" ") > 3 and (words := name[:most].rpartition(" ")[0]):
+        return f"{words}…"
     return name if len(name) <= most else f"{name[: most // 2]}…{name[1 - most // 2 :]}"
 
 

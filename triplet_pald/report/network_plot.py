@@ -64,7 +64,11 @@ def draw_network(ax: Axes, network: Network, points: Floats, named: Ints | None,
     if len(weak.a):
         key.append(_key("weak tie", color=FAINT, linewidth=0.6))
     if legend:
-        title = f"{network.level.capitalize()} (items)" if network.grouped.any() else "No structure found"
+        title = (
+            f"{network.level.capitalize()} (number of items)"
+            if network.grouped.any()
+            else "No structure found"
+        )
         _legend(ax, key, title if network.grouped.any() or not groups.any() else None)
 
     pictured = [item for item in network.deepest_first.tolist() if item in network.thumbnails]
@@ -120,12 +124,22 @@ def draw_comparison(
     points = layout(network)
     diameter, (first, second), key = _frame(ax, points), holders, []
     for held, label, ink, style in (
-        (first & second, "in both", GREY, "solid"),
+        (first & second, "in both", INK, "solid"),
         (first & ~second, f"only in {shortened(titles[0])}", FIRST, "solid"),
         (~first & second, f"only in {shortened(titles[1])}", SECOND, _DASHES),
     ):
         drawn = ties.select(np.flatnonzero(held)[:: len(held) // _TIES_DRAWN + 1])
-        _lines(ax, points, drawn, label, colors=ink, linewidths=diameter / 7, linestyles=style, alpha=0.75)
+        _lines(
+            ax,
+            points,
+            drawn,
+            label,
+            colors=ink,
+            linewidths=diameter / 8,
+            linestyles=style,
+            alpha=0.6,
+            zorder=2.2 if ink == INK else 2,
+        )
         key.append(_key(f"{label} ({held.sum():,})", color=ink, linestyle=style))
     _dots(ax, points, 0.8 * diameter, c=INK)
     _legend(ax, key, "Strong ties")
@@ -154,7 +168,7 @@ def _frame(ax: Axes, points: Floats) -> float:
 def _lines(ax: Axes, points: Floats, ties: Pairs, gid: str, **style: Any) -> None:
     if len(ties.a):
         segments: Any = np.stack([points[ties.a], points[ties.b]], axis=1)
-        ax.add_collection(LineCollection(segments, gid=gid, zorder=2, **style), autolim=False)
+        ax.add_collection(LineCollection(segments, gid=gid, **{"zorder": 2, **style}), autolim=False)
 
 
 def _dots(ax: Axes, points: Floats, diameter: float, **style: Any) -> None:

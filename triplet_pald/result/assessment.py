@@ -27,6 +27,11 @@ class Quality(NamedTuple):
     by_participant: bool
 
 
+def is_left_out(raters: pd.DataFrame) -> "pd.Series[bool]":
+    """An excluded source counts after all where it was asked for by name."""
+    return raters["exclusion"].notna() & (raters["weight"] == 0)
+
+
 class Assessment(Findings):
     """Findings with their uncertainty, and the quality of the answers behind them."""
 

@@ -1,11 +1,12 @@
 """What a result was computed from, and how."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any
 
 from triplet_pald.engine.orders import Rows
+from triplet_pald.engine.pald import Pald, PaldOfOrders
 from triplet_pald.errors import InputError
 from triplet_pald.items import Item
 from triplet_pald.triplets import Triplets
@@ -13,17 +14,26 @@ from triplet_pald.triplets import Triplets
 if TYPE_CHECKING:
     from triplet_pald.inference.estimate import Estimate
     from triplet_pald.inference.estimated_pald import EstimatedPald
+    from triplet_pald.settings.published import DatedSettings
+
+
+@dataclass(frozen=True)
+class Materials:
+    """What was shown, where a study or its archive has it: the items' text or media, and the survey."""
+
+    content: Mapping[str, Item] = field(default_factory=dict)
+    survey: Sequence["DatedSettings"] = ()
 
 
 @dataclass(frozen=True)
 class Basis:
-    """`kind` is "triplets", "distances", "similarities" or "points", and `why` says why the method was used.
+    """`direct` is the engine's result where no model is used, and `why` says why that method was chosen.
 
-    `triplets` are the answers that count, and `excluded` those of excluded sources. `coverage` is the
-    share of all questions that were answered. `content` holds the items' text or media where a study has it.
+    `kind` is "triplets", "distances", "similarities" or "points". `triplets` are the answers that count, and
+    `excluded` those of excluded sources. `coverage` is the share of all questions that were answered.
     """
 
-    method: Literal["direct", "model"]
+    direct: Pald | None
     exact: bool
     why: str
     kind: str = "triplets"
@@ -33,7 +43,16 @@ class Basis:
     seed: int = 0
     cluster: Any = None
     distance_rows: Rows | None = None
-    content: Mapping[str, Item] = field(default_factory=dict)
+    materials: Materials = field(default_factory=Materials)
+
+    @property
+    def pald(self) -> Pald:
+        return self.direct or self.estimated
+
+    @property
+    def ordered(self) -> PaldOfOrders:
+        """The engine's result on complete orders: the exact ones, or else the model's of the placed items."""
+        return self.direct if isinstance(self.direct, PaldOfOrders) else self.estimate.pald
 
     @cached_property
     def estimate(self) -> "Estimate":

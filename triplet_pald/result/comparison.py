@@ -10,7 +10,7 @@ from triplet_pald.engine.agreement import adjusted_rand, tie_f1
 from triplet_pald.errors import InputError
 from triplet_pald.result.findings import Findings
 from triplet_pald.result.pictures import axes
-from triplet_pald.wording import counted, listed
+from triplet_pald.wording import counted, listed, printable
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -38,13 +38,17 @@ class Comparison:
         return self.strong_ties.loc[self.strong_ties["first"] & self.strong_ties["second"], ["a", "b"]]
 
     def summary(self) -> str:
-        moved = [f"{item} ({share:.0%})" for item, share in self.items["moved"].head(8).items() if share > 0]
+        moved = [
+            f"{printable(str(item))} ({share:.0%})"
+            for item, share in self.items["moved"].head(8).items()
+            if share > 0
+        ]
         return "\n".join(
             [
                 f"On the {counted(len(self.items), 'item')} that both place, the results share "
                 f"{len(self.shared_strong_ties):,} of their {self.strong_ties['first'].sum():,} and "
                 f"{self.strong_ties['second'].sum():,} strong ties (F1 {self.tie_f1:.2f}).",
-                f"ARI: {self.ari:.2f} on communities and {self.subcommunity_ari:.2f} on subcommunities.",
+                f"ARI: {self.ari:z.2f} on communities and {self.subcommunity_ari:z.2f} on subcommunities.",
                 f"Moved most, by the share of their strong ties that differ: {listed(moved) or 'none'}.",
             ]
         )
@@ -70,7 +74,7 @@ class Comparison:
         return ax
 
     def __repr__(self) -> str:
-        return f"<Comparison: strong ties F1 {self.tie_f1:.2f}, communities ARI {self.ari:.2f}>"
+        return self.summary()
 
 
 def compare(first: Findings, second: Findings) -> Comparison:

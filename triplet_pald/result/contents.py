@@ -9,11 +9,11 @@ from triplet_pald.report.page import MAX_TIES, Contents
 from triplet_pald.report.votes import votes_behind
 from triplet_pald.result.methods import paragraph, references
 from triplet_pald.result.pictures import Pictured
-from triplet_pald.result.scene import DENSE
+from triplet_pald.result.scene import DENSE, Scene
 
 
-def contents(result: Pictured) -> Contents:
-    scene, basis, modelled = result._scene, result.basis, result.method == "model"
+def contents(result: Pictured, scene: Scene) -> Contents:
+    basis, modelled = result.basis, result.method == "model"
     network, (texts, _) = scene.network, scene.content
     ties = network.strong.select(network.strong.ranking()[:MAX_TIES])
     has_distances = basis.distance_rows is not None and len(result.items) <= DENSE
@@ -33,15 +33,15 @@ def contents(result: Pictured) -> Contents:
         },
         trust=result.trust(),
         notes=result.notes(),
-        raters=_raters(result) if modelled else [],
+        raters=_raters(scene.raters(result.pseudonyms)) if modelled else [],
         methods=paragraph(result),
         references=references(result),
     )
 
 
-def _raters(result: Pictured) -> list[dict[Any, Any]]:
+def _raters(table: pd.DataFrame) -> list[dict[Any, Any]]:
     """Those to look into come first."""
-    raters = result._anonymous_raters().reset_index()
+    raters = table.reset_index()
     raters["ordinary"] = ~raters["excluded"] & (raters["flags"] == "")
     rows = raters.sort_values("ordinary", kind="stable").to_dict("records")
     return [{name: None if pd.isna(value) else value for name, value in row.items()} for row in rows]

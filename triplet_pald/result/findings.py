@@ -9,7 +9,6 @@ import pandas as pd
 
 from triplet_pald.arrays import Floats, Ints
 from triplet_pald.engine.communities import components, modularity_partition
-from triplet_pald.engine.pald import Pald, PaldOfOrders
 from triplet_pald.errors import InputError
 from triplet_pald.result.basis import Basis
 
@@ -20,14 +19,13 @@ if TYPE_CHECKING:
 class Findings:
     """What was found about the items, as pandas objects."""
 
-    def __init__(self, items: pd.Index, pald: Pald, basis: Basis) -> None:
+    def __init__(self, items: pd.Index, basis: Basis) -> None:
         self.items = items
         self.basis = basis
-        self.method = basis.method
+        self.method = "direct" if basis.direct else "model"
         self.exact = basis.exact
-        self.threshold = pald.threshold
+        self.threshold = basis.pald.threshold
         self.answers = 0 if basis.triplets is None else len(basis.triplets)
-        self._pald = pald
 
     @property
     def _modelled(self) -> "EstimatedPald | None":
@@ -36,17 +34,17 @@ class Findings:
     @cached_property
     def cohesion(self) -> pd.DataFrame:
         """Row x, column w is C[x, w]."""
-        return pd.DataFrame(self._pald.cohesion, self.items, self.items.rename(None), copy=False)
+        return pd.DataFrame(self.basis.pald.cohesion, self.items, self.items.rename(None), copy=False)
 
     @cached_property
     def depths(self) -> "pd.Series[float]":
         """Each item's local depth: the sum of its row of cohesion."""
-        return pd.Series(self._pald.depths, self.items, name="depth")
+        return pd.Series(self.basis.pald.depths, self.items, name="depth")
 
     @cached_property
     def strong_ties(self) -> pd.DataFrame:
         """The columns a, b, mutual_cohesion, and confidence: the probability that the tie is truly strong."""
-        a, b, mutual = self._pald.strong_ties
+        a, b, mutual = self.basis.pald.strong_ties
         confidence = np.ones(len(a)) if self.exact else self.basis.estimated.confidence(a, b)
         return pd.DataFrame(
             {"a": self.items[a], "b": self.items[b], "mutual_cohesion": mutual, "confidence": confidence}
@@ -57,14 +55,16 @@ class Findings:
         """1, 2, … from the largest down. An isolated item has its own; one that cannot be placed has <NA>."""
         if self._modelled:
             return self._groups(self._modelled.groups(finer=False), "community")
-        return self._groups(components(len(self.items), *self._pald.strong_ties[:2]), "community")
+        return self._groups(components(len(self.items), *self.basis.pald.strong_ties[:2]), "community")
 
     @cached_property
     def subcommunities(self) -> "pd.Series[int]":
         """The finer partition, by modularity, numbered in the same way."""
         if self._modelled:
             return self._groups(self._modelled.groups(finer=True), "subcommunity")
-        return self._groups(modularity_partition(len(self.items), *self._pald.strong_ties), "subcommunity")
+        return self._groups(
+            modularity_partition(len(self.items), *self.basis.pald.strong_ties), "subcommunity"
+        )
 
     @property
     def isolated(self) -> pd.Index:
@@ -90,7 +90,7 @@ class Findings:
         first, second = self.positions([x, y])
         if first == second:
             raise InputError(f"A focus takes two different items, and both are {x!r}.")
-        return pd.Series(self._pald.focus(first, second), self.items, name="focus")
+        return pd.Series(self.basis.pald.focus(first, second), self.items, name="focus")
 
     def predict(
         self, anchors: Iterable[Hashable], lefts: Iterable[Hashable], rights: Iterable[Hashable]
@@ -99,20 +99,7 @@ class Findings:
         columns = [self.positions(ids) for ids in (anchors, lefts, rights)]
         if len({len(column) for column in columns}) > 1:
             raise InputError(f"anchors, lefts and rights differ in length: {[len(ids) for ids in columns]}.")
-        return self._pald.left_shares(*columns)
-
-    def ranks(self) -> Ints:
-        """Row a ranks every item by its closeness to anchor a, from 0 and equal where tied."""
-        return self._of_orders().orders.support[:, : len(self.items)]
-
-    def focus_sizes(self) -> Ints:
-        """|U(x, y)| for every pair, by position."""
-        return self._of_orders().focus_sizes()
-
-    def _of_orders(self) -> PaldOfOrders:
-        if not isinstance(self._pald, PaldOfOrders):
-            raise InputError("Only an exact result has ranks and whole focus sets.")
-        return self._pald
+        return self.basis.pald.left_shares(*columns)
 
     def positions(self, ids: Iterable[Hashable]) -> Ints:
         """Where these items stand in `items`."""

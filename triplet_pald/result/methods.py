@@ -1,11 +1,9 @@
 """A methods paragraph for a paper, with a result's own figures."""
 
-import numpy as np
-
 from triplet_pald import __version__
+from triplet_pald.result.provenance import collection
 from triplet_pald.result.summary import Summarized
-from triplet_pald.triplets import Triplets
-from triplet_pald.wording import counted, listed, percent
+from triplet_pald.wording import counted, percent
 
 _PALD = (
     "Berenhaut, K. S., Moore, K. E., & Melvin, R. L. (2022). A social perspective on perceived distances "
@@ -15,6 +13,11 @@ _PALD = (
 _GENERALIZED = (
     "Berenhaut, K. S., Foley, J. D., & Lyu, L. (2023). Generalized partitioned local depth. arXiv:2303.10167."
 )
+_LOUVAIN = (
+    "Blondel, V. D., Guillaume, J.-L., Lambiotte, R., & Lefebvre, E. (2008). Fast unfolding of "
+    "communities in "
+    "large networks. Journal of Statistical Mechanics: Theory and Experiment, 2008(10), P10008."
+)
 _COMPARED = {
     "ratio": "the logarithm of the ratio of",
     "root": "the difference between the square roots of",
@@ -23,7 +26,8 @@ _COMPARED = {
 
 
 def references(result: Summarized) -> list[str]:
-    return [_PALD, _GENERALIZED] if result.method == "direct" and not result.exact else [_PALD]
+    cited = [_PALD] + [_GENERALIZED] * (result.method == "direct" and not result.exact)
+    return cited + [_LOUVAIN] * (result.structured and _used_modularity(result))
 
 
 def paragraph(result: Summarized) -> str:
@@ -33,31 +37,13 @@ def paragraph(result: Summarized) -> str:
         given = "distances" if result.basis.kind == "points" else result.basis.kind
         sentences = [f"We analysed the {given} between {items} with {pald}, computed exactly."]
     else:
-        sentences = [
-            *_data(result, triplets, items),
-            f"We analysed the answers with {pald}.",
-            *_method(result),
-        ]
+        sentences = [*collection(result, triplets), f"We analysed the answers with {pald}.", *_method(result)]
     seed = "" if result.exact else f", with random seed {result.basis.seed}"
     return " ".join([*sentences, *_findings(result), f"The analysis used triplet-pald {__version__}{seed}."])
 
 
-def _data(result: Summarized, triplets: Triplets, items: str) -> list[str]:
-    kinds = [triplets.sources[k].kind for k in np.unique(triplets.comparisons().source)]
-    nouns = {"person": "participant", "function": "function"}
-    who = listed([counted(kinds.count(kind), noun) for kind, noun in nouns.items() if kind in kinds])
-    # A table without a column of sources is read as one source, whoever gave the answers.
-    who = "" if kinds == ["person"] else f" from {who}"
-    sentences = [
-        f"The data were {counted(result.answers, 'triplet comparison')} (“is A closer to B or to C?”) of "
-        f"{items}{who}, covering {percent(result.basis.coverage)} of the possible questions."
-    ]
-    if (excluded := result.basis.excluded) is not None and len(excluded):
-        sentences.append(
-            f"We excluded {counted(len(np.unique(excluded.source)), 'further source')}, with "
-            f"{counted(len(excluded), 'comparison')}."
-        )
-    return sentences
+def _used_modularity(result: Summarized) -> bool:
+    return result.method == "model" or result.main_groups.name == "subcommunity"
 
 
 def _method(result: Summarized) -> list[str]:
@@ -69,8 +55,8 @@ def _method(result: Summarized) -> list[str]:
             ]
         return [
             "Cohesion was computed from the share of votes on each question (generalized PaLD; Berenhaut, "
-            "Foley & Lyu, 2023). An unanswered question took the answer implied by "
-            "transitivity, or else one half."
+            "Foley & Lyu, 2023). An unanswered question took the answer implied by transitivity, or else one "
+            "half."
         ]
     sentences = [
         "Each anchor's order of the items was estimated with a Bayesian model, in which the items are points "
@@ -90,9 +76,12 @@ def _method(result: Summarized) -> list[str]:
         f"The model predicted {percent(quality.held_out_accuracy)} of held-out answers.",
         "Cohesion, depths and strong ties come from the fit to all answers. Communities, confidence and 90% "
         f"depth intervals come from {quality.refits} posterior refits{resampled}.",
+        "Items were grouped by the modularity (Louvain method; Blondel et al., 2008) of how often the "
+        "refits tied "
+        "them, and groups with convincing strong ties between them were joined into communities.",
         f"Independent halves of the {'participants' if quality.by_participant else 'answers'} agreed at "
         f"F1 = {quality.tie_agreement:.2f} on the strong ties and at an adjusted Rand index of "
-        f"{quality.group_agreement:.2f} on the subcommunities.",
+        f"{quality.group_agreement:z.2f} on the subcommunities.",
     ]
 
 
@@ -106,9 +95,11 @@ def _findings(result: Summarized) -> list[str]:
         f"threshold of {result.threshold:.3g}) and {communities}{isolated}."
     ]
     if result.main_groups.name == "subcommunity":
+        how = "" if result.method == "model" else ", by modularity (Louvain method; Blondel et al., 2008)"
         sentences.append(
-            f"As the largest held {(result.communities == 1).sum():,} items, we partitioned the strong ties "
-            f"by modularity into {result.subcommunities.nunique():,} subcommunities."
+            f"As the largest held {(result.communities == 1).sum():,} items, we report the finer "
+            f"partition{how}: "
+            f"{len(result.members(result.subcommunities)):,} subcommunities of two items or more."
         )
     if unplaced := int(result.communities.isna().sum()):
         sentences.append(f"There were too few answers to place {counted(unplaced, 'item')}.")

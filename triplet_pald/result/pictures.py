@@ -52,6 +52,7 @@ class Pictured(Applied):
         labels: bool | Iterable[Hashable] | None = None,
         groups: str | None = None,
         thumbnails: bool = True,
+        weak_ties: bool = True,
         legend: bool = True,
     ) -> "Axes":
         """The community network, force-directed by mutual cohesion or on your own `coordinates`.
@@ -70,6 +71,8 @@ class Pictured(Applied):
             network = replace(network, groups=chosen.to_numpy(int, na_value=0), level=chosen.name)
         if not thumbnails:
             network = replace(network, thumbnails={})
+        if not weak_ties:
+            network = replace(network, weak=network.weak.select(np.empty(0, int)))
         named = None
         if isinstance(labels, bool):
             named = network.deepest_first[: MAX_LABELS if labels else 0]
@@ -125,7 +128,7 @@ class Pictured(Applied):
         """Each rater's agreement with what the other answers predict, under pseudonyms."""
         from triplet_pald.report.raters_plot import draw_raters
 
-        raters = self._anonymous_raters()
+        raters = self._scene.raters(self.pseudonyms)
         draw_raters(ax := axes(ax, (7.2, 4.0)), raters)
         return ax
 
@@ -135,11 +138,3 @@ class Pictured(Applied):
         sources = self.basis.triplets.sources if self.basis.triplets is not None else ()
         names = {s.name: s.name if s.kind == "function" else f"Rater {k}" for k, s in enumerate(sources, 1)}
         return pd.Series(names, name="pseudonym", dtype="str").rename_axis("source")
-
-    def _anonymous_raters(self) -> pd.DataFrame:
-        """The reason for an exclusion is free text, which may name the person too."""
-        raters = self.raters
-        excluded = raters["exclusion"].notna() & (raters["weight"] == 0)
-        return (
-            raters.drop(columns="exclusion").assign(excluded=excluded).rename(index=self.pseudonyms.to_dict())
-        )

@@ -58,7 +58,7 @@ class Result(Pictured):
         from triplet_pald.report.page import report_page
         from triplet_pald.result.contents import contents
 
-        return report_page(contents(self))
+        return report_page(contents(self, self._scene))
 
     def methods(self) -> str:
         """A paragraph for a paper's methods section, with this result's figures, and its references."""

@@ -12,7 +12,7 @@ from triplet_pald.errors import InputError
 from triplet_pald.report.layout import layout
 from triplet_pald.report.network import Network, Pairs
 from triplet_pald.report.thumbnails import thumbnail
-from triplet_pald.result.assessment import Assessment
+from triplet_pald.result.assessment import Assessment, is_left_out
 
 DENSE = 3000
 """The most items for which a picture reads the whole cohesion matrix, or the items' images."""
@@ -30,7 +30,7 @@ class Scene:
     @cached_property
     def content(self) -> tuple[dict[int, str], dict[int, Image]]:
         """The texts and the thumbnails of the items that have them, by position."""
-        texts, thumbnails, content = {}, {}, self._result.basis.content
+        texts, thumbnails, content = {}, {}, self._result.basis.materials.content
         side = 16 * int(np.clip(140 / np.sqrt(self._n), 3, 12))
         for position, name in enumerate(self._result.items if content and self._n <= DENSE else ()):
             _, text, media, media_type = content[name]
@@ -50,7 +50,7 @@ class Scene:
         result, (texts, thumbnails) = self._result, self.content
         # Short texts name items better than ids do, and long ones make no labels.
         names = texts if all(len(text) <= _NAME_LENGTH for text in texts.values()) else {}
-        a, b, mutual = result._pald.strong_ties
+        a, b, mutual = result.basis.pald.strong_ties
         return Network(
             [names.get(position, str(item)) for position, item in enumerate(result.items)],
             result.main_groups.to_numpy(int, na_value=0),
@@ -73,10 +73,10 @@ class Scene:
         if (cohesion := self.cohesion) is None:
             return Pairs(np.empty(0, int), np.empty(0, int), np.empty(0), np.empty(0))
         mutual = np.nan_to_num(np.minimum(cohesion, cohesion.T), copy=False)
-        a, b, _ = result._pald.strong_ties
+        a, b, _ = result.basis.pald.strong_ties
         mutual[a, b] = mutual[b, a] = 0
         np.fill_diagonal(mutual, 0)
-        each = min(int(np.clip(1000 / n, 3, 8)), n - 1)
+        each = min(int(np.clip(400 / n, 3, 6)), n - 1)
         a, b = np.repeat(np.arange(n), each), np.argpartition(-mutual, each)[:, :each].ravel()
         a, b = np.divmod(np.unique((np.minimum(a, b) * n + np.maximum(a, b))[mutual[a, b] > 0]), n)
         return Pairs(a, b, mutual[a, b] / result.threshold, np.zeros(len(a)))
@@ -110,10 +110,19 @@ class Scene:
             points = result.coordinates.to_numpy()
             return np.linalg.norm(points[a] - points[b], axis=1), "Fitted distance"
         if result.exact:
-            ranks = result.ranks()
+            ranks = result.basis.ordered.orders.support
             return (ranks[a, b] + ranks[b, a].astype(float)) / 2, "Mean rank in each other's order"
-        sizes = [result._pald.focus(x, y).sum() for x, y in zip(a.tolist(), b.tolist(), strict=True)]
+        sizes = [result.basis.pald.focus(x, y).sum() for x, y in zip(a.tolist(), b.tolist(), strict=True)]
         return np.array(sizes), "Items in the pair's focus"
+
+    def raters(self, pseudonyms: "pd.Series[str]") -> pd.DataFrame:
+        """Without the reasons for exclusion, which are free text and may name the person too."""
+        raters = self._result.raters
+        return (
+            raters.drop(columns="exclusion")
+            .assign(excluded=is_left_out(raters))
+            .rename(index=pseudonyms.to_dict())
+        )
 
     @cached_property
     def layout(self) -> Floats:

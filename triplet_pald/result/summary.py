@@ -6,7 +6,7 @@ from typing import Any
 
 import pandas as pd
 
-from triplet_pald.result.assessment import Assessment
+from triplet_pald.result.assessment import Assessment, is_left_out
 from triplet_pald.wording import counted, listed, percent, printable
 
 _WIDTH = 100
@@ -20,15 +20,13 @@ class Summarized(Assessment):
         """What was found, in one sentence."""
         if not self.structured:
             return f"No structure found among {counted(len(self.items), 'item')}."
+        items, isolated = counted(len(self.items), "item"), len(self.isolated)
         found = counted(self.communities.nunique(), "community", "communities")
-        if len(self.isolated):
-            found += f" ({counted(len(self.isolated), 'isolated item')} included)"
-        if self.main_groups.name == "subcommunity":
-            found = (
-                f"{counted(self.subcommunities.nunique(), 'subcommunity', 'subcommunities')} in {found}, "
-                f"the largest of which holds {(self.communities == 1).sum():,}"
-            )
-        return f"{counted(len(self.items), 'item')} form {found}."
+        found += f" ({counted(isolated, 'isolated item')} included)" * bool(isolated)
+        if self.main_groups.name != "subcommunity":
+            return f"{items} form {found}."
+        finer = counted(len(self.members(self.subcommunities)), "subcommunity", "subcommunities")
+        return f"{items} form {finer}, within {found}."
 
     def trust(self) -> list[str]:
         """Sentences on the data, the method, and how well they did."""
@@ -44,20 +42,18 @@ class Summarized(Assessment):
             lines.append(
                 f"Held-out accuracy: {percent(quality.held_out_accuracy)}, where guessing gives 50%."
             )
-            if self.structured:
-                lines.append(
-                    f"Two halves of the {'participants' if quality.by_participant else 'answers'} agree at "
-                    f"{quality.tie_agreement:.2f} on the strong ties (F1) and "
-                    f"{quality.group_agreement:.2f} on the "
-                    "subcommunities (ARI), where 1 is full agreement."
-                )
+        if quality and self.structured:
+            lines.append(
+                f"Two halves of the {'participants' if quality.by_participant else 'answers'} agree at "
+                f"{quality.tie_agreement:.2f} on the strong ties (F1) and "
+                f"{quality.group_agreement:z.2f} on the "
+                "subcommunities (ARI), where 1 is full agreement. The whole is surer than its halves."
+            )
         if self.structured:
             ties = f"Strong ties: {len(self.strong_ties):,}, at a threshold of {self.threshold:.4g}."
             if not self.exact:
-                ties += (
-                    f" About {self.strong_ties['confidence'].sum():,.0f} of them are expected to be "
-                    "truly strong."
-                )
+                expected = self.strong_ties["confidence"].sum()
+                ties += f" About {expected:,.0f} of them are expected to be truly strong."
             lines.append(ties)
         return lines
 
@@ -87,10 +83,8 @@ class Summarized(Assessment):
             spread = self.coordinates.var()
             if (share := spread.iloc[0] / spread.sum()) > 0.9:
                 notes.append(
-                    f"The items lie along one line, which holds {share:.0%} of their spread. The "
-                    "groups are stretches "
-                    "of that continuum, and their borders may only reflect where the items happen to "
-                    "be sparse."
+                    f"The items lie along one line, which holds {share:.0%} of their spread. The groups are "
+                    "stretches of that continuum, and their borders may only reflect where items are sparse."
                 )
         if self.method == "model":
             notes += self._doubts() + self._rater_notes()
@@ -105,9 +99,9 @@ class Summarized(Assessment):
             notes.append(f"Communities {listed(changes, 5)}.")
         firmness = self.firmness[str(self.main_groups.name)]
         if (loose := firmness[firmness < 0.6].sort_values()).size:
+            shares = [f"{item} ({share:.0%})" for item, share in loose.items()]
             notes.append(
-                "Least firmly placed: "
-                f"{listed([f'{item} ({share:.0%})' for item, share in loose.items()], 6)}."
+                f"Least firmly placed, by the refits that keep them in their group: {listed(shares, 6)}."
             )
         return notes
 
@@ -120,7 +114,7 @@ class Summarized(Assessment):
                 "largest. For a "
                 "camp's own, analyse with camp=1 (--camp 1), and so on."
             )
-        excluded = raters["exclusion"].notna() & (raters["weight"] == 0)
+        excluded = is_left_out(raters)
         if flagged := int(((raters["flags"] != "") & ~excluded).sum()):
             notes.append(f"Flagged in the table of raters, but not excluded: {counted(flagged, 'source')}.")
         if excluded.any():
@@ -132,11 +126,17 @@ class Summarized(Assessment):
         blocks = [[self.headline()]]
         if self.structured:
             groups = self.members(self.main_groups)
-            rows = [_group_row(number, items) for number, items in list(groups.items())[:_GROUPS_LISTED]]
+            rows = [row for group in list(groups.items())[:_GROUPS_LISTED] for row in _group_rows(*group)]
             if len(groups) > _GROUPS_LISTED:
                 rows.append(f"  and {len(groups) - _GROUPS_LISTED:,} smaller ones")
             if len(self.isolated):
-                rows.append(f"  Isolated: {listed(list(self.isolated), 24)}")
+                rows += _rows("  Isolated", list(self.isolated))
+            # A large community may hold several kinds of item.
+            is_large = self.main_groups.name == "community" and len(groups.get(1, ())) > max(
+                30, len(self.items) / 4
+            )
+            if is_large and (finer := len(self.members(self.subcommunities))) > len(groups):
+                rows.append(f"  They part further into {finer:,} subcommunities.")
             title = "Subcommunities" if self.main_groups.name == "subcommunity" else "Communities"
             blocks.append([f"{title}, deepest members first:", *rows])
         blocks += [self.trust(), self.notes()]
@@ -170,8 +170,15 @@ class Summarized(Assessment):
         return f"<Result: {self.headline()}>"
 
 
-def _group_row(number: int, items: Sequence[Hashable]) -> str:
-    return f"{number:>3}. {len(items):,} items: {listed(items, 24)}"
+def _group_rows(number: int, items: Sequence[Hashable]) -> list[str]:
+    return _rows(f"{number:>3}. {len(items):,} items", items)
+
+
+def _rows(title: str, items: Sequence[Hashable]) -> list[str]:
+    """Names share a line, and sentences get one each."""
+    if sum(str(item).count(" ") > 3 for item in items[:24]) <= len(items[:24]) / 2:
+        return [f"{title}: {listed(items, 24)}"]
+    return [f"{title}{', such as' * (len(items) > 4)}:", *(f"       {item}" for item in items[:4])]
 
 
 def _wrapped(line: str) -> str:

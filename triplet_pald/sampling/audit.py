@@ -10,7 +10,7 @@ import numpy as np
 from triplet_pald.arrays import Ints
 from triplet_pald.sampling.anchor_order import AnchorOrder
 from triplet_pald.sampling.plan import Question, sorting_bound
-from triplet_pald.triplets import Choice, Reason, question_keys
+from triplet_pald.triplets import Choice, Reason, Triplets, question_keys
 
 
 def audit_size(n: int) -> int:
@@ -18,6 +18,12 @@ def audit_size(n: int) -> int:
     extra at most.
     """
     return int(np.clip(0.06 * sorting_bound(n), 10, 500))
+
+
+def audited(answers: Triplets) -> int:
+    """How many questions were asked in an audit, and had only been implied before."""
+    keys, again = answers.question_keys(), answers.reason == Reason.REPEAT
+    return len(np.setdiff1d(keys[again], keys[~again]))
 
 
 def audit_questions(

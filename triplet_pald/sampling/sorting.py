@@ -9,7 +9,7 @@ import numpy as np
 from triplet_pald.engine.implied import preferences
 from triplet_pald.engine.tallies import tally_votes
 from triplet_pald.sampling.anchor_order import AnchorOrder, recalled_orders
-from triplet_pald.sampling.audit import audit_questions, audit_size
+from triplet_pald.sampling.audit import audit_questions, audit_size, audited
 from triplet_pald.sampling.belief import PlaceBelief, place_features
 from triplet_pald.sampling.plan import Question
 from triplet_pald.sampling.prediction import OrderPredictor
@@ -35,10 +35,8 @@ class SortingPlan:
         known = preferences(tallies)
         self.contradicted = bool(known.contradicted.any() or tallies.disputed())
         self._orders = recalled_orders(answers, known, revisable=_LANDMARKS)
-        keys, again = answers.question_keys(), answers.reason == Reason.REPEAT
-        self._asked = array("q", keys.tobytes())
-        self._audits_due = audit_size(n) - len(np.setdiff1d(keys[again], keys[~again]))
-
+        self._asked = array("q", answers.question_keys().tobytes())
+        self._audits_due = audit_size(n) - audited(answers)
         self._predictor, self._belief = OrderPredictor(self._orders, random), PlaceBelief()
         self._predicting = False
         self._inserted, self._next_refit = sum(order.placed for order in self._orders), 0.0

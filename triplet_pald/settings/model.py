@@ -8,6 +8,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, field_valida
 from triplet_pald.settings.texts import ODD_ONE_OUT_TEXTS, Text, Texts
 
 _ID_PARAMETERS = {"prolific": "PROLIFIC_PID", "cloudresearch": "participantId"}
+_PLACEHOLDERS = {"prolific": "{{%PROLIFIC_PID%}}", "sona": "%SURVEY_CODE%"}
 _RIGHT_TO_LEFT = {"ar", "ckb", "dv", "fa", "he", "ps", "sd", "ug", "ur", "yi"}
 
 
@@ -87,6 +88,11 @@ class Platform(_Section):
             return ["id", *_ID_PARAMETERS.values()]
         return [self.id_parameter or _ID_PARAMETERS.get(self.name, "id")]
 
+    @property
+    def link_ending(self) -> str:
+        """What follows the survey's address in the link that the platform is given."""
+        return f"?{self.parameters[0]}={_PLACEHOLDERS[self.name]}" if self.name in _PLACEHOLDERS else ""
+
 
 class Settings(_Section):
     title: Text = Field(
@@ -128,7 +134,7 @@ class Settings(_Section):
         description="With a cap, the most places that one network, such as a classroom, can hold.",
     )
     cost_per_participant: Amount = Field(
-        default=0, description="What you pay each, for the dashboard's forecast."
+        default=0, description="What you pay each, for the forecast of the cost."
     )
     allowed_origins: list[Annotated[str, Field(pattern=r"^https?://[\w.:\[\]-]+$")]] = Field(
         default=[],

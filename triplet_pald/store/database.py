@@ -33,7 +33,7 @@ class Database:
         self.path = locate(location)
         self.place = str(self.path or url) if url.database else "The study in memory"
         if self.path and not create and not self.path.exists():
-            raise StoreError(f"There is no study at {self.place}.")
+            raise StoreError(f"There is no study at {self.place}. `init` or `import` begins one.")
         if self.path and not self.path.parent.is_dir():
             raise StoreError(f"Cannot create {self.place}: its folder does not exist.")
 

@@ -38,8 +38,8 @@ _SKIP, _SKIPS_IN_A_ROW = int(Choice.SKIP), 100
 
 
 class Collected(NamedTuple):
-    """How a run ended. `calls` and `skips` are this run's; `total` and `usage` (tokens) are the source's in
-    all.
+    """How a run ended. `calls` and `skips` are this run's, and `total` and `usage` (tokens) those of all
+    runs.
 
     `side_bias` is the source's share of left choices less ½. Sides are shuffled, so it should be near 0.
     """
@@ -54,12 +54,11 @@ class Collected(NamedTuple):
 
     def __repr__(self) -> str:
         text = f"{self.source}: {counted(self.calls, 'call')}"
-        text += f", {self.skips:,} skipped" * bool(self.skips) + f" ({self.total:,} stored in all)" * (
-            self.total > self.calls
-        )
-        if self.usage:
-            text += "".join(f", {count:,} {kind.replace('_', ' ')}" for kind, count in self.usage.items())
-        if self.usage or abs(self.side_bias) > 0.05 + 2 / np.sqrt(self.total + 1):
+        text += f", {self.skips:,} skipped" * bool(self.skips)
+        text += f" ({self.total:,} stored in all)" * (self.total > self.calls)
+        text += "".join(f", {count:,} {kind.replace('_', ' ')}" for kind, count in self.usage.items())
+        chosen = self.total - self.skips
+        if (self.usage and chosen >= 50) or abs(self.side_bias) > 0.05 + 2 / np.sqrt(chosen + 1):
             text += f". It chose the first option in {0.5 + self.side_bias:.0%} of its choices"
         return f"{text}. {_ENDINGS[self.outcome]}"
 
@@ -119,10 +118,15 @@ def collect(
     collected = Collected(
         recorder.name, outcome, recorder.calls, skips, int(choices.sum()), float(side_bias), recorder.usage
     )
-    # That the result will not be exact after all is worth saying even to one who asked for silence.
-    Progress(True).say(repr(collected)) if outcome in ("contradicted", "skipping") else progress.say(
-        repr(collected)
-    )
+    # A run that went wrong is worth reporting even to one who asked for silence.
+    mostly_skipped = skips > recorder.calls / 4 and oracle.unread_reply is not None
+    told = Progress() if outcome in ("contradicted", "skipping") or mostly_skipped else progress
+    told.say(repr(collected))
+    if mostly_skipped:
+        told.say(
+            "A reply that is not plainly A, B or TIE is a skip. The last such was "
+            f"{oracle.unread_reply!r:.200}."
+        )
     return collected
 
 

@@ -3,16 +3,16 @@
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 from triplet_pald.errors import InputError
 from triplet_pald.formats import writing
 from triplet_pald.formats.archives import pseudonymous, write_archive
 from triplet_pald.formats.encoders import SUFFIXES
 from triplet_pald.formats.files import FilePath
-from triplet_pald.store import erasures, items, survey_setup
+from triplet_pald.store import erasures, items
 from triplet_pald.store.database import Database
 from triplet_pald.study.measured import all_pages
+from triplet_pald.study.surveys import survey_of
 from triplet_pald.triplets import Source, Triplets
 
 
@@ -37,19 +37,17 @@ def export(database: Database, study: int, name: str, path: FilePath, pseudonyms
             yield page
 
     if is_archive:
+        from triplet_pald.settings.published import published
+
         content = items.StoredItems(database, study, with_retired=True)
-        write_archive(path, name, pages(), content, content.keys() - in_use.keys(), _survey(database, study))
+        write_archive(
+            path,
+            name,
+            pages(),
+            content,
+            content.keys() - in_use.keys(),
+            list(published(survey_of(database, study))),
+        )
     else:
         writing.write_pages(map(writing.answer_table, pages()), path)
     return written
-
-
-def _survey(database: Database, study: int) -> list[dict[str, Any]]:
-    from triplet_pald.settings.model import Settings
-    from triplet_pald.settings.published import DatedSettings, published
-
-    with database.reading() as connection:
-        versions = survey_setup.versions(connection, study)
-    return list(
-        published(DatedSettings(Settings.model_validate_json(v.settings), v.created_at) for v in versions)
-    )

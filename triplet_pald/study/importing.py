@@ -21,7 +21,7 @@ from triplet_pald.triplets import Triplets
 from triplet_pald.wording import counted
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Imported:
     """What an import did, in triplets. `number` undoes it, and is None if it brought nothing new."""
 
@@ -31,7 +31,7 @@ class Imported:
     erased: int
     accounts: list[Account]
 
-    def __str__(self) -> str:
+    def __repr__(self) -> str:
         outcome = f"Added {counted(self.added, 'triplet')}" + (
             f" as import {self.number}." if self.number else "."
         )

@@ -41,13 +41,9 @@ class Measured(NamedTuple):
 
         if missing := set(self.items) - set(self.finished().items):
             raise InputError(f"The item {min(missing)!r} is not yet measured. Run collect again.")
-        if self.kind not in (DISTANCE, SIMILARITY):
-            return proximities.analyze_points(
-                pd.DataFrame(self.table, self.items, copy=False), self.kind, cluster=cluster
-            )
-        matrix = pd.DataFrame(self.table, self.items, self.items, copy=False)
-        analyze = proximities.analyze_distances if self.kind == DISTANCE else proximities.analyze_similarities
-        return analyze(matrix, cluster=cluster)
+        matrix = {DISTANCE: "distances", SIMILARITY: "similarities"}.get(self.kind)
+        table = pd.DataFrame(self.table, self.items, self.items if matrix else None, copy=False)
+        return proximities.analyze_measures(table, matrix or self.kind, cluster)
 
 
 def read_measured(database: Database, study: int, source: int, kind: str) -> Measured:
@@ -81,7 +77,7 @@ def all_pages(
         measured = read_measured(database, study, source, kinds[source]).finished()
         if (n := len(measured.items)) < 3:
             continue
-        ranks = measured.analyze().ranks()
+        ranks = measured.analyze().basis.ordered.orders.support[:, :n]
         for start in range(0, n, _ANCHORS_A_PAGE):
             *columns, number = _steps(ranks[start : start + _ANCHORS_A_PAGE], start)
             steps = Triplets.of(

@@ -10,8 +10,9 @@ from triplet_pald.wording import counted
 
 
 class Status(NamedTuple):
-    """`settled` is how well two independent halves of the answers agree on the strong ties (F1), and 1 for
-    an exact result. The `more_` figures forecast what reaching `level` takes, and are None where none can be
+    """`settled` is how well two independent halves of the answers agree on the strong ties (F1), and
+    `confidence` the share of the whole study's strong ties that are expected to be true. Both are 1 for an
+    exact result. The `more_` figures forecast what reaching `level` takes, and are None where none can be
     given.
     """
 
@@ -19,6 +20,7 @@ class Status(NamedTuple):
     answers: int
     sources: int
     settled: float
+    confidence: float
     level: float
     more_answers: int | None
     more_participants: int | None
@@ -26,15 +28,19 @@ class Status(NamedTuple):
     advice: str
 
     def summary(self) -> str:
-        counts = (
-            f"{counted(self.items, 'item')}, {counted(self.answers, 'answer')} from "
-            f"{counted(self.sources, 'source')}."
+        counts = f"{counted(self.items, 'item')}, {counted(self.answers, 'answer')}"
+        sure = f" About {self.confidence:.0%} of the strong ties should be right." * (0 < self.confidence < 1)
+        return (
+            f"{counts} from {counted(self.sources, 'source')}.\n"
+            f"Settled: {self.settled:.2f}, where {self.level:.2f} is the aim.{sure}\n{self.advice}"
         )
-        return f"{counts}\nSettled: {self.settled:.2f}, where {self.level:.2f} is the aim.\n{self.advice}"
+
+    def __repr__(self) -> str:
+        return self.summary()
 
 
 class Prices(NamedTuple):
-    """Without `answers_per_participant`, the participants so far are taken as typical."""
+    """What is not given comes from the survey, or else from the participants so far."""
 
     answers_per_participant: int | None = None
     cost_per_participant: float | None = None
@@ -47,37 +53,56 @@ def status_of(result: Result | None, items: int, level: float, prices: Prices) -
         raise InputError(f"The level must lie between 0 and 1, not {level}.")
     if any(price is not None and not price >= 0 for price in prices) or prices.answers_per_participant == 0:
         raise InputError("Costs cannot be negative, and a participant gives at least one answer.")
-    if result is None:
-        return Status(
-            items, 0, 0, 0.0, level, None, None, None, "There are no answers yet. `rehearse` helps to plan."
-        )
-    triplets = result.basis.triplets
-    sources = (
-        [] if triplets is None else [triplets.sources[k] for k in set(triplets.comparisons().source.tolist())]
+    open_ended = Status(
+        items, 0, 0, 0.0, 0.0, level, None, None, None, "There are no answers yet. `rehearse` helps to plan."
     )
-    counts = (items, result.answers, len(sources) or 1)
+    if result is None:
+        return open_ended
+    kinds = [source.kind for source in result.basis.triplets.answering()] if result.basis.triplets else []
+    status = open_ended._replace(answers=result.answers, sources=len(kinds) or 1)
     if result.exact:
-        return Status(*counts, 1.0, level, 0, 0, 0.0, "The result is exact. More answers will not help.")
-
-    estimate = result.basis.estimate
-    settled, people = estimate.halves.strong_ties, sum(source.kind == "person" for source in sources)
-    unplaced = items - len(estimate.placed)
-    if settled >= level and not unplaced:
-        return Status(
-            *counts, settled, level, 0, 0, 0.0, "The result has settled. No more answers are needed."
+        return _done(
+            status._replace(settled=1.0, confidence=1.0), "The result is exact. More answers will not help."
         )
+    estimate, confidence = result.basis.estimate, result.strong_ties["confidence"]
+    status = status._replace(
+        settled=estimate.halves.strong_ties, confidence=float(confidence.sum() / max(len(confidence), 1))
+    )
+    if status.settled >= level and len(estimate.placed) == items:
+        return _done(status, "The result has settled. No more answers are needed.")
     more = answers_needed(estimate, level)
     if isinstance(more, str):
-        return Status(*counts, settled, level, None, None, None, more)
+        return status._replace(advice=more)
+    if people := kinds.count("person"):
+        prices = _as_surveyed(prices, result, people)
+    return _priced(status, more, prices)
 
-    each = prices.answers_per_participant or (result.answers / people if people else None)
-    participants = math.ceil(more / each) if each else None
+
+def _done(status: Status, advice: str) -> Status:
+    return status._replace(more_answers=0, more_participants=0, more_cost=0.0, advice=advice)
+
+
+def _as_surveyed(prices: Prices, result: Result, people: int) -> Prices:
+    each, cost = math.ceil(result.answers / people), None
+    for settings, _ in result.basis.materials.survey[-1:]:
+        cost = settings.cost_per_participant or None
+        # An answer about three items is stored as two triplets.
+        each = (settings.answers_per_participant - settings.checks) * (1 + settings.is_odd_one_out)
+    given = prices.cost_per_participant
+    return Prices(
+        prices.answers_per_participant or each, cost if given is None else given, prices.cost_per_answer
+    )
+
+
+def _priced(status: Status, more: int, prices: Prices) -> Status:
+    participants = (
+        math.ceil(more / prices.answers_per_participant) if prices.answers_per_participant else None
+    )
     cost = None if prices.cost_per_answer is None else more * prices.cost_per_answer
     if participants is not None and prices.cost_per_participant is not None:
         cost = (cost or 0) + participants * prices.cost_per_participant
-    advice = f"Reaching {level:.2f} should take about {counted(more, 'more answer')}"
+    advice = f"Reaching {status.level:.2f} should take about {counted(more, 'more answer')}"
     advice += f", from {counted(participants, 'participant')}" if participants else ""
     advice += "" if cost is None else f", at a cost of {cost:,.2f}"
-    return Status(
-        *counts, settled, level, more, participants, cost, f"{advice}. Allow for a factor of two either way."
-    )
+    advice += ". Allow for a factor of two either way."
+    return status._replace(more_answers=more, more_participants=participants, more_cost=cost, advice=advice)

@@ -1,16 +1,10 @@
 """The study that users hold."""
 
 from concurrent.futures import Executor
-from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from triplet_pald.progress import Progress
-from triplet_pald.store import answers, measurements
-from triplet_pald.store.items import StoredItems
-from triplet_pald.store.sources import stored_sources
-from triplet_pald.study.measured import all_pages, read_measured
 from triplet_pald.study.stored import StoredStudy
-from triplet_pald.triplets import Triplets
 
 if TYPE_CHECKING:
     from triplet_pald.analysis.sources import Sources
@@ -69,29 +63,11 @@ class Study(StoredStudy):
         cluster: Any = None,
     ) -> "Result":
         """Find the communities. The options are those of `triplet_pald.analyze`."""
-        from triplet_pald.analysis.answers import analyze_answers
-        from triplet_pald.analysis.sources import counted_sources
+        from triplet_pald.analysis.answers import Request
+        from triplet_pald.study.analysing import analyze_study
 
-        with self.database.reading() as connection:
-            known, measured = (
-                stored_sources(connection, self.id),
-                measurements.measured_kinds(connection, self.id),
-            )
-            active = (
-                answers.answer_counts(connection, self.id).keys() | measured.keys() if measured else set()
-            )
-        # A study in memory is gone once closed, and its result may be drawn after that.
-        items = StoredItems(self.database, self.id)
-        content = items if self.database.url.database else items.read_all()
         sources = sources if sources is None or isinstance(sources, str) else list(sources)
-        counts, _ = counted_sources(list(known.values()), [row in active for row in known], sources)
-        chosen = [row for row, counted in zip(known, counts, strict=True) if counted and row in active]
-        if len(chosen) == 1 and chosen[0] in measured and method in ("auto", "direct") and camp is None:
-            result = read_measured(self.database, self.id, chosen[0], measured[chosen[0]]).analyze(cluster)
-            result.basis = replace(result.basis, content=content)
-            return result
-        stored = Triplets.followed_by(*all_pages(self.database, self.id, measuring=chosen))
-        return analyze_answers(stored, method, sources, seed, content, camp, cluster)
+        return analyze_study(self, Request(method, sources, camp, seed, cluster))
 
     def status(
         self,
@@ -103,8 +79,9 @@ class Study(StoredStudy):
         cost_per_answer: float | None = None,
         seed: int = 0,
     ) -> "Status":
-        """How settled the result is, and the answers, participants and cost that reaching `level` should
-        take.
+        """How settled the result is, and the answers, participants and cost of reaching `level`.
+
+        A survey's own length and cost apply, unless others are given.
         """
         from triplet_pald.analysis.answers import NoAnswersError
         from triplet_pald.study.status import Prices, status_of

@@ -45,12 +45,8 @@ def question_batch(study: Study, count: int) -> list[Asked]:
 def analysis(study: Study) -> Analysis:
     from triplet_pald.study.status import Prices, status_of
 
-    settings = Survey(study).current().settings
     result = study.analyze(sources="people")
-    prices = Prices(
-        settings.answers_per_participant - settings.checks, settings.cost_per_participant or None, None
-    )
-    status = status_of(result, len(study.items), DEFAULT_LEVEL, prices)
+    status = status_of(result, len(study.items), DEFAULT_LEVEL, Prices())
     raters: Any = result.raters.astype(object).where(result.raters.notna(), None).to_dict("index")
     return Analysis(result.answers, status._asdict(), raters, result.to_html().encode())
 

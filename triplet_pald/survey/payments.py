@@ -8,12 +8,14 @@ from triplet_pald.survey.endings import EARNED, completion_code
 from triplet_pald.survey.survey import Survey
 
 COLUMNS = ["platform_id", "pay", "status", "answered", "failed_checks", "minutes", "code", "consented_at"]
+_DOUBTFUL_CHECKS = 2
+"""Prolific lets a submission be rejected from this many failed checks on."""
 ID_COLUMNS = ["pseudonym", "platform_id", "settings_version"]
 
 
 def _pay(who: Listed) -> str:
     # One who finished has lost their place only if they answered faster than a person can.
-    if who.status in EARNED and who.place_until:
+    if who.status in EARNED and who.place_until and who.failed_checks < _DOUBTFUL_CHECKS:
         return "yes"
     return {"screened_out": "no", IN_PROGRESS: "not yet"}.get(who.status, "review")
 

@@ -9,6 +9,7 @@ from sqlalchemy import Connection
 
 from triplet_pald.errors import InputError
 from triplet_pald.items import Item
+from triplet_pald.settings.changes import Applied, changed_keys, merged
 from triplet_pald.settings.model import Settings
 from triplet_pald.settings.toml import parse_settings, read_toml, write_toml
 from triplet_pald.store import survey_roster, survey_setup
@@ -48,22 +49,31 @@ class Survey:
                     snapshot = self._snapshot = Snapshot(connection, self.study.id, self.study.name, header)
         return snapshot
 
-    def configure(self, toml: str, file: Path | None = None) -> None:
-        """Check and apply settings. Earlier ones are kept, with the participants who saw them."""
-        last = self.current().version
+    def configure(self, toml: str, file: Path | None = None) -> Applied:
+        """Check and apply settings. Earlier ones are kept, with the participants who saw them.
+
+        A file that was applied before changes only the keys edited in it, so it undoes no work in the
+        dashboard.
+        """
+        snapshot, place = self.current(), _place(file)
+        given = wanted = parse_settings(toml, place)
+        last = _last_from_a_file(snapshot)
+        last = last if file and last and last.file == str(file.absolute()) else snapshot.version
+        if last.id != snapshot.version.id:
+            wanted = merged(given, snapshot.settings_of[last.id], snapshot.settings, place)
         if (toml, file and str(file.absolute())) != (last.toml, last.file):
             with self.database.writing() as connection:
                 _add_version(connection, self.study, toml, file)
+                if wanted != given:
+                    _add_version(connection, self.study, write_toml(wanted), None)
+        return Applied(place, changed_keys(snapshot.settings, wanted), changed_keys(given, wanted))
 
-    def take_up_edits(self) -> Path | None:
-        """Apply the file that settings last came from, if it was edited since, and return its path."""
-        last = next((version for version in reversed(self.current().versions) if version.file), None)
+    def take_up_edits(self) -> Applied | None:
+        """Apply the file that settings last came from, if it was edited since."""
+        last = _last_from_a_file(self.current())
         if last is None or not (file := Path(last.file or "")).is_file():
             return None
-        if (toml := read_toml(file)) == last.toml:
-            return None
-        self.configure(toml, file)
-        return file
+        return None if (toml := read_toml(file)) == last.toml else self.configure(toml, file)
 
     def set_state(self, state: State) -> None:
         """While paused, those who have begun can finish. Closing ends their sessions too, with their code."""
@@ -102,7 +112,15 @@ def check_enough(items: Sequence[Item]) -> None:
         raise InputError(f"A survey needs at least three items, and there are {len(items)}.")
 
 
+def _last_from_a_file(snapshot: Snapshot) -> survey_setup.Version | None:
+    return next((version for version in reversed(snapshot.versions) if version.file), None)
+
+
+def _place(file: Path | None) -> str:
+    return str(file or "The text of the settings")
+
+
 def _add_version(connection: Connection, study: Study, toml: str, file: Path | None) -> None:
-    settings = parse_settings(toml, str(file or "The text of the settings")).model_dump_json()
+    settings = parse_settings(toml, _place(file)).model_dump_json()
     version = survey_setup.Wording(toml, settings, str(file.absolute()) if file else None, now())
     survey_setup.add_version(connection, study.id, version)

@@ -1,0 +1,21 @@
+"""What a study knows of its survey, for its archive, its status and its methods paragraph."""
+
+from typing import TYPE_CHECKING
+
+from triplet_pald.store import survey_setup
+from triplet_pald.store.database import Database
+
+if TYPE_CHECKING:
+    from triplet_pald.settings.published import DatedSettings
+
+
+def survey_of(database: Database, study: int) -> list["DatedSettings"]:
+    """Each version of the settings, oldest first. Pydantic loads only for a study that has any."""
+    with database.reading() as connection:
+        versions = survey_setup.versions(connection, study)
+    if not versions:
+        return []
+    from triplet_pald.settings.model import Settings
+    from triplet_pald.settings.published import DatedSettings
+
+    return [DatedSettings(Settings.model_validate_json(each.settings), each.created_at) for each in versions]
