@@ -48,7 +48,9 @@ def rater_table(triplets: Triplets, estimate: Estimate) -> pd.DataFrame:
         # Most sources keep to one side and yet make sense: the file lists the winner first, not as shown.
         side_bias[:] = np.nan
     flags = {
-        "random": (doubt > 0.5) & ~_beyond_chance(kept_to, repeats, 0.005),
+        "random": (doubt > 0.5)
+        & (judged * _gain_per_answer(estimate) >= 1)
+        & ~_beyond_chance(kept_to, repeats, 0.005),
         "one side": (abs(side_bias) > 0.3)
         & _beyond_chance(np.maximum(lefts, choices - lefts), choices, 1e-4),
         "failed checks": (failed >= 2) & (rate(failed, checks) > 0.2),
@@ -71,6 +73,17 @@ def rater_table(triplets: Triplets, estimate: Estimate) -> pd.DataFrame:
         pd.Index([source.name for source in triplets.sources], name="source"),
     )
     return table.loc[np.bincount(triplets.source, minlength=count) > 0]
+
+
+def _gain_per_answer(estimate: Estimate) -> float:
+    """The held-out log-likelihood over guessing. Early in a study it is too small to tell anyone
+    from a guesser.
+    """
+    evidence = estimate.evidence
+    gains = evidence.log_likelihoods(estimate.cross.chance) + np.log(2)
+    return float(
+        gains @ estimate.weights[evidence.source] / max(estimate.weights[evidence.source].sum(), 1e-9)
+    )
 
 
 def _beyond_chance(successes: Floats, trials: Floats, level: float) -> Bools:

@@ -104,5 +104,6 @@ def _priced(status: Status, more: int, prices: Prices) -> Status:
     advice = f"Reaching {status.level:.2f} should take about {counted(more, 'more answer')}"
     advice += f", from {counted(participants, 'participant')}" if participants else ""
     advice += "" if cost is None else f", at a cost of {cost:,.2f}"
-    advice += ". Allow for a factor of two either way."
+    advice += ". Allow for a factor of two either way"
+    advice += ", or more this early: look again at twice the answers." if more > 3 * status.answers else "."
     return status._replace(more_answers=more, more_participants=participants, more_cost=cost, advice=advice)
