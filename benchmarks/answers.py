@@ -72,9 +72,7 @@ def one_study(name: str, judges_by: str, seed: int) -> list[dict]:
 
 
 def forecast_error(first, settled: list[float], n: int) -> float:
-    """The further answers forecast at the first budget, over those then needed, for a level between the last
-    two.
-    """
+    """The answers forecast at the first budget over those needed, for a level between the last two."""
     level = float(expit(np.mean(logit(np.clip(settled[1:], 0.01, 0.99)))))
     reached = np.exp(np.interp(logit(level), logit(np.maximum.accumulate(settled)), np.log(BUDGETS[:3])))
     forecast = answers_needed(first, level)

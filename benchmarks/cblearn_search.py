@@ -1,6 +1,4 @@
-"""cblearn's side of `benchmarks.surveys`. It runs in an environment of its own, since cblearn pins an old
-NumPy.
-"""
+"""cblearn's side of `benchmarks.surveys`. It runs in its own environment, as cblearn pins an old NumPy."""
 
 import json
 import sys

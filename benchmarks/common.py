@@ -23,9 +23,7 @@ def timed(work: Callable[[], Any], repeats: int = 1) -> tuple[float, Any]:
 
 
 def growth(name: str, jobs: dict[int, Callable[[], Any]]) -> pd.DataFrame:
-    """Each job's time, its ratio to the first's, and the process's peak memory so far. Give the
-    smallest first.
-    """
+    """Each job's time, its ratio to the first's, and the peak memory so far. The smallest comes first."""
     rows = []
     for size, job in jobs.items():
         seconds = timed(job)[0]
@@ -35,9 +33,7 @@ def growth(name: str, jobs: dict[int, Callable[[], Any]]) -> pd.DataFrame:
 
 
 def in_processes(work: Callable[..., list[dict[str, Any]]], cases: Iterable[tuple[Any, ...]]) -> pd.DataFrame:
-    """The rows that `work` gives for every case, one thread to a process. For quality only, never
-    for timing.
-    """
+    """The rows that `work` gives for every case, one thread to a process. Never for timing."""
     os.environ.update(NUMBA_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")
     with ProcessPoolExecutor(mp_context=multiprocessing.get_context("spawn")) as pool:
         return pd.DataFrame([row for rows in pool.map(work, *zip(*cases, strict=True)) for row in rows])

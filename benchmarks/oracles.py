@@ -111,9 +111,7 @@ def faces(seeds: int) -> None:
 
 @main.command()
 def speed() -> None:
-    """An instant oracle beside a bare insert, 32 workers beside one, and vectors beside
-    `analyze_distances`.
-    """
+    """An instant oracle, 32 workers, and vectors, each beside its baseline."""
     random = np.random.default_rng(0)
     points = random.normal(0, 2, (6, 5))[random.integers(6, size=2000)] + random.normal(size=(2000, 5))
     distances = cdist(points, points)

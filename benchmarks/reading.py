@@ -3,7 +3,6 @@
 import gzip
 import sqlite3
 import tempfile
-import time
 from collections.abc import Callable
 from contextlib import closing, suppress
 from pathlib import Path
@@ -13,6 +12,7 @@ import numpy as np
 import pandas as pd
 
 import triplet_pald as tp
+from benchmarks.common import timed
 from triplet_pald.formats.accounts import ReadOptions
 from triplet_pald.formats.reading import readings
 from triplet_pald.study.importing import import_readings
@@ -45,12 +45,7 @@ def simulated(rows: int) -> dict[str, pd.DataFrame]:
 
 
 def seconds(job: Callable[[], object], repeats: int = 1) -> float:
-    best = np.inf
-    for _ in range(repeats):
-        start = time.perf_counter()
-        job()
-        best = min(best, time.perf_counter() - start)
-    return best
+    return timed(job, repeats)[0]
 
 
 def bare_insert(path: Path, triplets: tp.Triplets) -> float:

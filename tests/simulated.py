@@ -43,9 +43,7 @@ def survey(n, raters, each, seed=0):
 
 
 class Judge:
-    """A consistent oracle over a matrix, which notes its calls. It raises `failure` on call
-    number `fail_at`.
-    """
+    """A consistent oracle over a matrix. It notes its calls, and raises `failure` at call `fail_at`."""
 
     def __init__(self, distances, fail_at=None, failure=RuntimeError):
         self.distances, self.fail_at, self.failure, self.calls = distances, fail_at, failure, []

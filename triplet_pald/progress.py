@@ -11,9 +11,7 @@ _LINE_EVERY_SECONDS = 15
 
 
 class Progress:
-    """A bar on a terminal, and elsewhere a line now and then. Quick work shows neither, nor does
-    any unless `shown`.
-    """
+    """A bar on a terminal, and elsewhere a line now and then, for work that is slow and `shown`."""
 
     def __init__(self, shown: bool = True) -> None:
         self._shown = shown

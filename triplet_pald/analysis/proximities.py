@@ -78,9 +78,7 @@ def analyze_similarities(matrix: Any, *, cluster: Any = None) -> Result:
 def analyze_points(
     points: Any, metric: Metric = "euclidean", *, cluster: Any = None, **metric_options: Any
 ) -> Result:
-    """The exact result of points, one to a row of an array, a DataFrame or a file, under any
-    metric of `scipy.spatial.distance`.
-    """
+    """The exact result of points in an array, a DataFrame or a file, under any SciPy metric."""
     items, values = point_table(points)
     # A copy, since parts of the result are computed later, when the caller may have changed the points.
     rows = distance_rows(np.array(values, order="C"), items, metric, **metric_options)

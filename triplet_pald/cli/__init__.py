@@ -40,9 +40,7 @@ def main() -> None:
 
 
 def run() -> None:
-    """The installed command. Collecting garbage while the libraries load, and on exit, is a tenth
-    of a short run.
-    """
+    """The installed command. It puts off collecting garbage, which is a tenth of a short run."""
     gc.set_threshold(100_000)
     try:
         main(prog_name="triplet-pald")

@@ -98,8 +98,9 @@ def fill_cohesion(
     w_untied: Bools,
     cohesion: Floats,
 ) -> None:
-    """C[x, w] = 1/(n−1) · Σ over y ≠ x of [w ∈ U(x, y)] · support(w; x, y) / |U(x, y)|, and C[w,
-    x], for two strips.
+    """Fill in C[x, w] and C[w, x] for two strips.
+
+    C[x, w] = 1/(n−1) · Σ over y ≠ x of [w ∈ U(x, y)] · support(w; x, y) / |U(x, y)|.
     """
     to_x, to_w = np.empty((_TILE, _TILE)), np.empty((_TILE, _TILE))
     untied = np.empty((_TILE + 1, _TILE), np.bool_)

@@ -80,9 +80,7 @@ def _count_outside(xs: Orders, ys: Orders, x0: int, y0: int, start: int, stop: i
 
 @kernel
 def focus_sizes(xs: Orders, ys: Orders) -> Ints:
-    """|U(x, y)| = n − #{z : z ranks after y for x, and after x for y}, for x in one strip and y
-    in another.
-    """
+    """|U(x, y)| = n − #{z : z ranks after y for x, and after x for y}, for the pairs of two strips."""
     rows, columns, n = len(xs.focus), len(ys.focus), xs.n
     sizes = np.empty((rows + 1, columns + 1), xs.focus.dtype)
     sizes[:] = n

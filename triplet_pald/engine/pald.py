@@ -79,9 +79,7 @@ class PaldOfOrders:
         )
 
     def _ready(self, *, here: bool = False) -> Threads:
-        """The runner that holds the strips. They are made again here if the cluster has gone, or
-        will not do.
-        """
+        """The runner with the strips, which are made again here if the cluster has gone or will not do."""
         if isinstance(self._runner, Cluster) and (here or not isinstance(runner_for(self._cluster), Cluster)):
             self._count_foci(Threads())
         return self._runner

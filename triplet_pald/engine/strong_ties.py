@@ -26,9 +26,7 @@ class StrongTies(NamedTuple):
 
 
 class Weighted(NamedTuple):
-    """A strip with its focus sizes and weights. Beyond the rank `reach`, no item is strongly tied
-    to its anchor.
-    """
+    """A strip with its focus sizes and weights. An anchor has no strong tie beyond the rank `reach`."""
 
     orders: Orders
     sizes: Ints

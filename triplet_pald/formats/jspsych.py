@@ -47,9 +47,7 @@ def split_options(rows: Rows) -> None:
 
 
 def _pair(cell: str) -> list[str] | None:
-    """A list is in JSON, as pandas prints one, or bare. Empty if it has no two options, and None
-    if damaged.
-    """
+    """The two options of a list in JSON, Python or bare. Empty for another list, and None if damaged."""
     try:
         options = json.loads(cell.replace("\xa0", " "), parse_int=str, parse_float=str)
     except (ValueError, RecursionError):

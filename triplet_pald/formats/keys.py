@@ -5,11 +5,9 @@ from collections.abc import Iterable
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
 from triplet_pald.arrays import Bools, Ints
-
-Keys = NDArray[np.uint64]
+from triplet_pald.hashing import Keys, scramble
 
 
 def hashed(names: Iterable[str], secret: bytes = b"") -> Keys:
@@ -18,13 +16,11 @@ def hashed(names: Iterable[str], secret: bytes = b"") -> Keys:
 
 
 def mix(*columns: Ints) -> Keys:
-    """One hash of several columns of whole numbers, by SplitMix64's finaliser."""
+    """One hash of several columns of whole numbers."""
     key = np.full(len(columns[0]), 1, np.uint64)
     for column in columns:
         key += column.astype(np.uint64, copy=False)
-        for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB), (31, 1)):
-            key ^= key >> np.uint64(shift)
-            key *= np.uint64(factor)
+        scramble(key)
     return key
 
 

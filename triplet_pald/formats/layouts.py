@@ -9,72 +9,15 @@ from typing import NamedTuple
 from triplet_pald.errors import InputError
 from triplet_pald.formats.cells import is_number, simplified
 from triplet_pald.formats.grids import Grid
+from triplet_pald.formats.roles import DETAILS, ENDINGS, ENDINGS_LAST, FORMS, ITEM_ROLES, NAMES, ROLES, THREES
 
 Columns = Mapping[str, str | None] | Sequence[str] | None
 """Column names by role, or the role of each column in turn."""
 
-_NAMES = {
-    "anchor": "anchor center centre reference head target ref query probe stimulus",
-    "left": "left optionleft leftoption",
-    "right": "right optionright rightoption",
-    "winner": "winner closer positive near chosen",
-    "loser": "loser farther further negative far",
-    "choice": "choice answer response chosen selected buttonpressed",
-    "options": "choices options",
-    "odd": "odd oddoneout oddone oddball",
-    "central": "central mostcentral",
-    "left_votes": "leftvotes votesleft nleft leftcount countleft",
-    "right_votes": "rightvotes votesright nright rightcount countright",
-    "tie_votes": "tievotes votestie ntie ties tiecount",
-    "signed_votes": "signedvotes",
-    "count": "count votes nvotes",
-    "source": "source participant participantid participantuid puid workerid worker rater raterid subject "
-    "subjectid subid subj pid prolificpid prolificid userid user annotator sessionid runid",
-    "source_kind": "sourcekind",
-    "exclusion": "exclusion",
-    "reason": "reason sampler samplealg algsample trialcategory origalglabel alglabel algident",
-    "seconds": "seconds",
-    "milliseconds": "milliseconds ms rtms responsems responsetimems",
-    "duration": "responsetime responsetimes rt reactiontime",
-    "answered_at": "answeredat datetimereceived timereceived timestamp datetime recordedat createdat",
-    "answer_id": "answerid",
-    "row_id": "queryuid responseid rowid trialindex trialid",
-    "elapsed": "timeelapsed",
-    "trial_type": "trialtype",
-}
-_THREES = [
-    *(
-        ("first", "second", "third"),
-        ("a", "b", "c"),
-        ("left", "middle", "right"),
-        ("left", "center", "right"),
-    ),
-    *(
-        tuple(stem + mark for mark in marks)
-        for stem in ("item", "option", "image", "stimulus", "stim", "object", "word")
-        for marks in ("123", "abc", "012")
-    ),
-]
-# One role may have several columns, as Salmon's head, head_filename and head_html. Names come first.
-_ENDINGS = ("filename", "name", "label", "word", "text", "file", "image", "img", "item", "object", "")
-_ENDINGS_LAST = ("html", "id", "index", "idx")
-ITEM_ROLES = ("anchor", "left", "right", "winner", "loser", "first", "second", "third")
-ROLES = (*_NAMES, "first", "second", "third")
-_FORMS = (
-    ("anchor", "left", "right", "left_votes", "right_votes"),
-    ("anchor", "left", "right", "choice"),
-    ("anchor", "left", "right", "winner"),
-    ("anchor", "left", "right", "signed_votes"),
-    ("anchor", "winner", "loser"),
-    ("anchor", "options", "choice"),
-    ("first", "second", "third", "odd"),
-    ("first", "second", "third", "central"),
-    ("first", "second", "odd"),
-    ("first", "second", "central"),
-)
-_DETAILS = [role for role in _NAMES if not any(role in form for form in _FORMS)]
+_COUNTED_OTHERWISE = {"left_votes", "seconds", "milliseconds", "duration", "answered_at"}
+"""A row with its own time is one answer, so a column of counts beside these counts something else."""
 _TITLE_ROWS = 30
-_BEGINNINGS = tuple(" ".join(_NAMES[role] for role in ("anchor", "odd", "central")).split())
+_BEGINNINGS = tuple(" ".join(NAMES[role] for role in ("anchor", "odd", "central")).split())
 
 
 class UnrecognisedError(InputError):
@@ -146,7 +89,7 @@ def _by_name(
     def find(role: str, ending: str = "") -> list[int]:
         if role in given:
             return [chosen[role]] if role in chosen else []
-        return [free[name + ending] for name in _NAMES.get(role, "").split() if name + ending in free]
+        return [free[name + ending] for name in NAMES.get(role, "").split() if name + ending in free]
 
     @cache
     def has_names(column: int) -> bool | None:
@@ -154,15 +97,15 @@ def _by_name(
         return 2 * sum(map(is_number, cells)) < len(cells) if cells else None
 
     def candidates() -> Iterator[dict[str, int]]:
-        endings = [e for e in (*_ENDINGS, *_ENDINGS_LAST) if sum(key.endswith(e) for key in keys) > 1]
-        for ending, form in product(endings, _FORMS):
-            for three in _THREES if "first" in form else [()]:
+        endings = [e for e in (*ENDINGS, *ENDINGS_LAST) if sum(key.endswith(e) for key in keys) > 1]
+        for ending, form in product(endings, FORMS):
+            for three in THREES if "first" in form else [()]:
                 found = {role: find(role, ending) for role in form}
                 for role, name in zip(("first", "second", "third"), three, strict=False):
                     if role in form and role not in given and name + ending in free:
                         found[role] = [free[name + ending]]
                 terms: dict[str, int] = {}
-                for other in ("", *_ENDINGS_LAST) if not found[form[-1]] and len(form) > 3 else ():
+                for other in ("", *ENDINGS_LAST) if not found[form[-1]] and len(form) > 3 else ():
                     # The answer is given as an index or a side, and other columns have the names.
                     keyed = dict(zip(("left_key", "right_key"), find("left", other) + find("right", other)))  # noqa: B905
                     if not found[form[-1]]:
@@ -183,20 +126,14 @@ def _by_name(
     best = max(candidates(), key=merit, default=None)
     if best is None:
         return None
-    if stray := [role for role in chosen if role not in best and role not in _DETAILS]:
+    if stray := [role for role in chosen if role not in best and role not in DETAILS]:
         raise InputError(f"{place}: the role {stray[0]!r} does not go with {', '.join(best)}.")
-    for role in _DETAILS:
+    for role in DETAILS:
         columns = [column for column in find(role) if column not in best.values()]
         if columns:
             best[role] = next((column for column in columns if has_names(column) is not None), columns[0])
-    if "count" not in given and best.keys() & {
-        "left_votes",
-        "seconds",
-        "milliseconds",
-        "duration",
-        "answered_at",
-    }:
-        best.pop("count", None)  # A row with its own time is one answer, and its count counts something else.
+    if "count" not in given and best.keys() & _COUNTED_OTHERWISE:
+        best.pop("count", None)
     for column in best.values():
         if keys.count(keys[column]) > 1:
             raise InputError(f"{place} has more than one column called {header[column]!r}. Rename one.")
@@ -205,9 +142,9 @@ def _by_name(
 
 def _by_position(grid: Grid, roles: Sequence[str]) -> Layout:
     columns = {role: column for column, role in enumerate(roles) if role not in ("", "_")}
-    answer = {role for role in columns if role not in _DETAILS}
-    if answer not in map(set, _FORMS) or len(columns) != sum(role not in ("", "_") for role in roles):
-        forms = "; ".join(",".join(form) for form in _FORMS)
+    answer = {role for role in columns if role not in DETAILS}
+    if answer not in map(set, FORMS) or len(columns) != sum(role not in ("", "_") for role in roles):
+        forms = "; ".join(",".join(form) for form in FORMS)
         raise InputError(f"The columns {','.join(roles)} do not make an answer. These do: {forms}.")
     start = next((n for n, cells in enumerate(grid.head) if sum(map(bool, cells)) > 1), len(grid.head))
     first, *body = grid.head[start:] or [[]]
@@ -227,7 +164,7 @@ def _is_header(place: str, first: list[str], body: list[list[str]], items: dict[
     below = {cells[column] for cells in body for column in items.values() if column < len(cells)} - {""}
     if below & set(titles) or any(map(is_number, titles)):
         return False
-    known = {*" ".join(_NAMES.values()).split(), *ROLES}
+    known = {*" ".join(NAMES.values()).split(), *ROLES}
     is_generic = re.compile(r"[a-z]|(v|x|col|column|item)\d").fullmatch
     if (
         all(simplified(title) in known for title in titles)

@@ -11,7 +11,8 @@ import pyarrow.compute as pc
 from triplet_pald.arrays import Bools, Ints
 from triplet_pald.formats.cells import Cells, as_text
 from triplet_pald.formats.details import MINUTE, UNNAMED
-from triplet_pald.formats.keys import Keys, counted_off, group_sums, hashed, mix
+from triplet_pald.formats.keys import counted_off, group_sums, hashed, mix
+from triplet_pald.hashing import Keys
 from triplet_pald.triplets import Choice, Triplets
 
 # An answer's number says where it came from: its row's id, its table as a whole, or a random draw.

@@ -1,7 +1,5 @@
 """Distances, similarities and points from files. `analysis` checks the values; this puts them in place."""
 
-import math
-import re
 import warnings
 from typing import Any, Literal
 
@@ -9,9 +7,9 @@ import numpy as np
 import pandas as pd
 
 from triplet_pald.errors import InputError
-from triplet_pald.formats.cells import simplified
 from triplet_pald.formats.files import FilePath, unpack
 from triplet_pald.formats.numeric import NumberTable, item_index, read_numbers
+from triplet_pald.formats.squares import square
 from triplet_pald.items import SimilarNames
 
 Proximity = Literal["distances", "similarities"]
@@ -53,7 +51,7 @@ def points_of(table: NumberTable, similar_names: SimilarNames = None) -> pd.Data
 def matrix_of(table: NumberTable, kind: str, similar_names: SimilarNames = None) -> pd.DataFrame:
     if kind not in ("distances", "similarities"):
         raise InputError(f"A matrix holds distances or similarities, not {kind!r}.")
-    names, values, missing = _square(table, kind)
+    names, values, missing = square(table, kind)
     index = pd.RangeIndex(len(values)) if names is None else item_index(table, names, similar_names)
     holes = missing & ~np.eye(len(values), dtype=bool)
     if holes.any():
@@ -73,7 +71,7 @@ def matrix_of(table: NumberTable, kind: str, similar_names: SimilarNames = None)
 def kind_of(table: NumberTable) -> str | None:
     """Whether the numbers are distances, similarities or points, or None if that cannot be told."""
     try:
-        names, values, missing = _square(table, None)
+        names, values, missing = square(table, None)
     except InputError:
         if _meant_as_matrix(table):
             raise
@@ -129,125 +127,3 @@ def _agreement(values: Any) -> float:
     # The pair's own value is taken out of the difference between their rows.
     difference = squares[:, None] + squares - 2 * sample @ sample.T - sample**2 - sample.T**2
     return float(np.corrcoef(sample[apart], difference[apart])[0, 1]) if np.ptp(difference[apart]) else 0.0
-
-
-def _square(table: NumberTable, kind: str | None) -> tuple[list[str] | None, Any, Any]:
-    """The names, values and missing cells of the full matrix."""
-    values, missing, header = table.values, table.missing, table.header
-    names = next((column for column in table.names if len(set(column)) > 1), None)
-    rows, columns = values.shape
-    if columns == 1 and len(table.names) == 3 and len(set(table.names[0])) == rows:
-        return _from_pairs(table._replace(names=table.names[1:]))  # R numbers the rows.
-    if columns == 1 and len(table.names) == 2:
-        return _from_pairs(table)
-    if min(rows, columns) == 1 and not missing.any():
-        return None, *_from_condensed(table)
-    if names and header and (header := _as_rows(header, names)) and len(set(header) & set(names)) > 1:
-        # R prints a triangle without the first row and the last column.
-        shifted = header[1:] == names[:-1] or names[1:] == header[:-1]
-        everyone = (
-            (header[:1] + names if header[1:] == names[:-1] else names[:1] + header) if shifted else names
-        )
-        if set(names) == set(header) or shifted or (missing.any() and header in (names[1:], names[:-1])):
-            return everyone, *_mirrored(*_placed(table, everyone, names, header))
-        if missing.any() and names in (header[1:], header[:-1]):
-            return header, *_mirrored(*_placed(table, header, names, header))
-        stray = sorted(set(names) ^ set(header))[0]
-        raise InputError(f"{table.place}: {stray!r} names a row or a column, but not both.")
-    if abs(rows - columns) == 1 and missing.any() and (names or header):
-        lower = missing[0, -1]
-        pad = ((0, 0), (0, 1)) if rows > columns else ((1, 0) if lower else (0, 1), (0, 0))
-        return names if rows > columns else header, *_mirrored(
-            np.pad(values, pad), np.pad(missing, pad, constant_values=True)
-        )
-    if rows != columns:
-        raise InputError(
-            f"{table.place} is no square matrix: it has {rows:,} rows and {columns:,} columns of numbers. If "
-            "its rows are points, pass --as points."
-        )
-    if names and header and not all(re.fullmatch(r"\D{0,8}\d+", title) for title in header) and kind:
-        raise InputError(
-            f"{table.place}: its rows and columns have different names, like {names[0]!r} and {header[0]!r}."
-        )
-    names = names or header
-    if names is None and _lacks_diagonal(values, missing, kind):
-        pad = ((1, 0), (0, 1)) if missing[0, -1] else ((0, 1), (1, 0))
-        values, missing = np.pad(values, pad), np.pad(missing, pad, constant_values=True)
-    elif missing.any() and np.array_equal(missing, np.tri(rows, k=-1, dtype=bool)[:, ::-1]):
-        # An upper triangle whose rows all begin in the first column.
-        turns = (np.arange(rows) - np.arange(rows)[:, None]) % rows
-        shifted_table = [np.take_along_axis(block, turns, axis=1) for block in (values, missing)]
-        return _square(table._replace(values=shifted_table[0], missing=shifted_table[1]), kind)
-    return names, *_mirrored(values, missing)
-
-
-def _as_rows(header: list[str], names: list[str]) -> list[str]:
-    """The header in the rows' spelling. R writes "2 a" there as "X2.a"."""
-    spelled = {prefix + simplified(name): name for prefix in ("x", "") for name in names}
-    exact = set(names)
-    if len(header) == len(names) and all(
-        simplified(t) in (simplified(n), "x" + simplified(n)) and (t == n or t not in exact)
-        for t, n in zip(header, names, strict=True)
-    ):
-        return names
-    return [title if title in exact else spelled.get(simplified(title), title) for title in header]
-
-
-def _placed(table: NumberTable, everyone: list[str], names: list[str], header: list[str]) -> tuple[Any, Any]:
-    if names == header:
-        return table.values, table.missing
-    for listed in (names, header):
-        if len(set(listed)) < len(listed):
-            twice = next(name for name in listed if listed.count(name) > 1)
-            raise InputError(f"{table.place}: the name {twice!r} is used twice.")
-    index = pd.Index(everyone)
-    cells = np.ix_(index.get_indexer(pd.Index(names)), index.get_indexer(pd.Index(header)))
-    values, missing = np.zeros((len(index),) * 2, table.values.dtype), np.ones((len(index),) * 2, bool)
-    values[cells], missing[cells] = table.values, table.missing
-    return values, missing
-
-
-def _lacks_diagonal(values: Any, missing: Any, kind: str | None) -> bool:
-    """Whether an unnamed triangle's longest diagonal is between different items."""
-    beside = np.tri(len(values), k=-1, dtype=bool)
-    if not missing.any() or not (np.array_equal(missing, beside) or np.array_equal(missing, beside.T)):
-        return False
-    own = values.diagonal()
-    is_largest = bool((own >= np.where(missing, values.T, values).max(axis=1)).all())
-    return bool(own.any()) and ((kind == "distances" and np.ptp(own) > 0) or not is_largest)
-
-
-def _mirrored(values: Any, missing: Any) -> tuple[Any, Any]:
-    """Complete a matrix of which one triangle is empty, or all zeros. A stray gap stays one."""
-    lower = np.tri(len(values), k=-1, dtype=bool)
-    for half in (lower, lower.T) if len(values) > 2 else ():
-        is_filler = missing[half].all() or (not values[half].any() and values[half.T].any())
-        if is_filler and not missing[half.T].all():
-            return np.where(half, values.T, values), np.where(half, missing.T, missing)
-    return values, missing
-
-
-def _from_condensed(table: NumberTable) -> tuple[Any, Any]:
-    """The order is that of SciPy's pdist, which R's dist shares."""
-    n = (1 + math.isqrt(1 + 8 * table.values.size)) // 2
-    if n * (n - 1) // 2 != table.values.size:
-        raise InputError(
-            f"{table.place}: {table.values.size:,} values are no condensed matrix, which has n(n−1)/2."
-        )
-    values, upper = np.zeros((n, n), table.values.dtype), ~np.tri(n, dtype=bool)
-    values[upper] = table.values.ravel()
-    return _mirrored(values, ~upper)
-
-
-def _from_pairs(table: NumberTable) -> tuple[list[str], Any, Any]:
-    codes, names = pd.factorize(np.array([*table.names[0], *table.names[1]], object))
-    first, second = np.split(codes, 2)
-    if 2 * len(first) < len(names) * (len(names) - 1) // 2:
-        raise InputError(
-            f"{table.place} lists {len(first):,} pairs, and its {len(names):,} items need them all."
-        )
-    if (again := pd.Series(first * len(names) + second).duplicated()).any():
-        raise InputError(f"{table.place}, {table.where(int(again.argmax()))}: this pair is listed twice.")
-    values, missing = np.zeros((len(names),) * 2, table.values.dtype), np.ones((len(names),) * 2, bool)
-    values[first, second], missing[first, second] = table.values[:, 0], table.missing[:, 0]
-    return list(names), np.where(missing, values.T, values), missing & missing.T

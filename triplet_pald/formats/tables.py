@@ -14,14 +14,12 @@ from triplet_pald.formats import details, jspsych
 from triplet_pald.formats.accounts import Reading, ReadOptions
 from triplet_pald.formats.cells import MISSING, Labels, simplified
 from triplet_pald.formats.decisions import THIRD, decisions, votes
-from triplet_pald.formats.grids import Grid, limit_rows
+from triplet_pald.formats.expansions import deal_sides, one_row_per_vote, two_rows_per_answer
+from triplet_pald.formats.grids import Grid
 from triplet_pald.formats.layouts import Layout
 from triplet_pald.formats.rows import Rows
 from triplet_pald.items import SimilarNamesError, reconcile
 from triplet_pald.triplets import Choice, Triplets
-
-_ROW_BITS = 28
-_GOLDEN = np.uint64(0x9E3779B97F4A7C15)
 
 
 def read_table(grid: Grid, layout: Layout, options: ReadOptions, known: Collection[str] = ()) -> Reading:
@@ -60,13 +58,13 @@ def read_table(grid: Grid, layout: Layout, options: ReadOptions, known: Collecti
     if row_ids is not None and not isinstance(kept, slice):
         row_ids = row_ids.take(kept)
     if counts is not None:
-        triplets, row_ids = _one_row_per_vote(grid.place, triplets, counts[:, kept]), None
+        triplets, row_ids = one_row_per_vote(grid.place, triplets, counts[:, kept]), None
     elif "answer_id" in rows:
         own = details.parse_answer_ids(row_ids)
         triplets = replace(triplets, answer=details.answer_numbers(row_ids) if own is None else own)
         row_ids = row_ids if own is None else None
     if of_three:
-        triplets, origin = _two_rows_per_answer(triplets, central="central" in rows)
+        triplets, origin = two_rows_per_answer(triplets, central="central" in rows)
         row_ids = row_ids if row_ids is None else row_ids.take(origin)
     return Reading(
         triplets if "left" in shown and counts is None else deal_sides(triplets), rows.account(), row_ids
@@ -194,52 +192,3 @@ def count_kinds(triplets: Triplets) -> dict[str, int]:
     )
     total = int(np.count_nonzero(compared))
     return {"choices": total - ties - skips, "ties": ties, "skips": skips, "checks": triplets.rows - total}
-
-
-def _one_row_per_vote(place: str, triplets: Triplets, counts: Ints) -> Triplets:
-    limit_rows(f"{place}, with a row for each vote,", counts.sum(dtype=float))
-    origin, choice = np.divmod(np.repeat(np.arange(counts.size), counts.T.ravel()), len(counts))
-    return replace(triplets.select(origin), choice=choice.astype(np.int8), answer=np.arange(len(origin)))
-
-
-def _two_rows_per_answer(triplets: Triplets, *, central: bool) -> tuple[Triplets, Ints]:
-    """Each of the other two items prefers the other to the odd one, or the central one to the other."""
-    origin = np.repeat(np.arange(triplets.rows), 2)
-    pairs = triplets.select(origin)
-    three, row = np.stack([pairs.anchor, pairs.left, pairs.right]), np.arange(pairs.rows)
-    skipped = pairs.choice == Choice.SKIP
-    picked = np.where(skipped, three.argmax(axis=0), np.minimum(pairs.choice, 2))
-    anchor, other = three[(picked + 1 + row % 2) % 3, row], three[(picked + 2 - row % 2) % 3, row]
-    winner, loser = (three[picked, row], other) if central else (other, three[picked, row])
-    choice = np.where(skipped, Choice.SKIP, Choice.LEFT).astype(np.int8)
-    return replace(pairs, anchor=anchor, left=winner, right=loser, choice=choice), origin
-
-
-def deal_sides(triplets: Triplets) -> Triplets:
-    """Give sides to answers that came with none, so that no source seems to favour one.
-
-    Each source's rows are put in an order that follows from their content, and the winner goes left and
-    right in turn. So the shares are even, also where rows repeat, whatever the order of the table.
-    """
-    lost = triplets.choice == Choice.RIGHT
-    winner, loser = triplets.left, triplets.right
-    if lost.any():
-        winner, loser = np.where(lost, loser, winner), np.where(lost, winner, loser)
-    key = triplets.anchor.astype(np.int64)
-    for column in (winner, loser):
-        key *= len(triplets.items)
-        key += column
-    # One sort of whole numbers that hold source, scrambled content and row is far quicker than an argsort.
-    packed, source_bits = key.view(np.uint64), (len(triplets.sources) - 1).bit_length()
-    packed *= _GOLDEN
-    packed >>= np.uint64(source_bits + _ROW_BITS)
-    packed <<= np.uint64(_ROW_BITS)
-    if source_bits:
-        packed |= triplets.source.astype(np.uint64) << np.uint64(64 - source_bits)
-    packed |= np.arange(triplets.rows, dtype=np.uint64)
-    packed.sort()
-    swap = np.zeros(triplets.rows, bool)
-    swap[key[1::2] & ((1 << _ROW_BITS) - 1)] = True
-    shift = (loser - winner) * swap
-    choice = np.where(triplets.choice <= Choice.RIGHT, swap.view(np.int8), triplets.choice)
-    return replace(triplets, left=winner + shift, right=loser - shift, choice=choice)

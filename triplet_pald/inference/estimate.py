@@ -97,9 +97,7 @@ class Estimate:
 
     @cached_property
     def held_out_accuracy(self) -> float:
-        """On the choices among random questions where enough are marked so: adaptive ones are harder by
-        design.
-        """
+        """On the random questions, where enough are marked so: adaptive ones are harder by design."""
         choices = self.evidence.share != 0.5
         random = choices & (self.triplets.reason[self.evidence.row] == Reason.RANDOM)
         scored = random if random.sum() >= 100 else choices

@@ -8,9 +8,9 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple, Self
 
 import numpy as np
-from numpy.typing import NDArray
 
 from triplet_pald.arrays import Bools, Floats, Ints
+from triplet_pald.hashing import GOLDEN, Keys, scramble
 from triplet_pald.triplets import Triplets, question_keys
 
 
@@ -153,9 +153,5 @@ class Evidence:
         return hits
 
 
-def _scrambled(values: NDArray[np.integer]) -> NDArray[np.uint64]:
-    """A 64-bit hash of each integer (the SplitMix64 finaliser)."""
-    mixed = values.astype(np.uint64) + np.uint64(0x9E3779B97F4A7C15)
-    for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):
-        mixed = (mixed ^ (mixed >> np.uint64(shift))) * np.uint64(factor)
-    return np.asarray(mixed ^ (mixed >> np.uint64(31)))
+def _scrambled(values: Ints) -> Keys:
+    return scramble(values.astype(np.uint64) + GOLDEN)

@@ -21,9 +21,7 @@ SOFTENING = 1e-3
 
 
 class Link(IntEnum):
-    """What raters compare: the ratio of the two distances, or the difference of their roots or of
-    themselves.
-    """
+    """What raters compare: the ratio of two distances, the difference of their roots, or their own."""
 
     RATIO = 0
     ROOT = 1

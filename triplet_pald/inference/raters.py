@@ -76,9 +76,7 @@ def rater_table(triplets: Triplets, estimate: Estimate) -> pd.DataFrame:
 
 
 def _gain_per_answer(estimate: Estimate) -> float:
-    """The held-out log-likelihood over guessing. Early in a study it is too small to tell anyone
-    from a guesser.
-    """
+    """The held-out log-likelihood over guessing. Early on it is too small to tell who guesses."""
     evidence = estimate.evidence
     gains = evidence.log_likelihoods(estimate.cross.chance) + np.log(2)
     return float(

@@ -42,9 +42,7 @@ def reliability(evidence: Evidence, chance: Floats) -> Reliability:
 
 
 def source_fit(evidence: Evidence, chance: Floats) -> Floats:
-    """The log-likelihood of each source's answers under these predictions, whatever its own level
-    of noise.
-    """
+    """The log-likelihood of each source's answers under these predictions, at any level of noise."""
     marginal: Floats = logsumexp(_fits(evidence, chance) + np.log(_PRESUMED), axis=1)
     return marginal
 

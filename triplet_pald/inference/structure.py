@@ -15,9 +15,7 @@ from triplet_pald.inference.holdout import CrossFit
 _CRITICAL = 3.2
 """Folds share training answers, so without structure the score's standard deviation can reach √2."""
 _DECISIVE = 6.0
-"""A gain in held-out log-likelihood that settles it too. It finds structure in a few dozen
-consistent answers.
-"""
+"""A gain in held-out log-likelihood that settles it too, as a few dozen consistent answers give."""
 
 
 def has_structure(cross: CrossFit, random: np.random.Generator) -> bool:

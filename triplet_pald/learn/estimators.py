@@ -85,9 +85,7 @@ class PaldRegressor(MultiOutputMixin, RegressorMixin, PaldEstimator):  # type: i
 
 
 class PaldOutlierDetector(OutlierMixin, PaldEstimator):  # type: ignore[misc]
-    """Scores a point by its strongest mutual cohesion over the threshold. Below 1 it is isolated:
-    an outlier.
-    """
+    """Scores a point by its strongest mutual cohesion over the threshold. Below 1 it is an outlier."""
 
     def fit(self, X: Any, y: Any = None) -> Self:
         self._fit(X)

@@ -45,7 +45,6 @@ def has_changed(stored: Triplets, ask: Ask, random: np.random.Generator, *, nois
 def changed_error(name: str, *, exact: bool = False) -> OracleError:
     noisy = " If it is the same function, it is not consistent: go on with a budget." * exact
     return OracleError(
-        f"{name} now answers differently from the function whose answers are stored under that name, "
-        "and nothing "
-        f"was added. Give the new one its own name with source= (--source).{noisy}"
+        f"{name} now answers differently from the function whose answers are stored under that name, and "
+        f"nothing was added. Give the new one its own name with source= (--source).{noisy}"
     )

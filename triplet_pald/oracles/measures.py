@@ -105,16 +105,12 @@ def by_distance(function: Callable[[str, str], float]) -> Oracle:
 
 
 def by_similarity(function: Callable[[str, str], float]) -> Oracle:
-    """An oracle from function(a, b), larger meaning closer. Each pair, and each item with itself, is measured
-    once.
-    """
+    """An oracle from function(a, b), larger meaning closer. It also measures each item with itself."""
     return PairMeasure(function, SIMILARITY)
 
 
 def by_vectors(vectors: Any, metric: str = "euclidean") -> Oracle:
-    """An oracle from a mapping or DataFrame of vectors by id, or an array with a row for each
-    item in order.
-    """
+    """An oracle from vectors: a mapping or DataFrame by id, or an array in the order of the items."""
     if hasattr(vectors, "index") and hasattr(vectors, "to_numpy"):
         vectors = dict(zip(vectors.index, vectors.to_numpy(), strict=True))
     by_id = {str(item): vector for item, vector in vectors.items()} if isinstance(vectors, Mapping) else None

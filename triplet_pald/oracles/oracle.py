@@ -15,9 +15,7 @@ Shown = tuple[str, str, str]
 
 
 class Oracle:
-    """`answer` takes up to `batch_size` questions and returns a reply to each, or, if `is_async`, an
-    awaitable.
-    """
+    """`answer` returns a reply to each of up to `batch_size` questions, to be awaited if `is_async`."""
 
     batch_size = 1
     workers = 1
@@ -42,8 +40,7 @@ class Oracle:
         if not hasattr(replies, "__len__") or isinstance(replies, str) or len(replies) != len(questions):
             raise OracleError(
                 f"{self.name} was given {len(questions)} questions and must return a list with as many "
-                "replies, "
-                f"but returned {_short(replies)}."
+                f"replies, but returned {_short(replies)}."
             )
         return [self._choice(question, reply) for question, reply in zip(questions, replies, strict=True)]
 
@@ -53,9 +50,8 @@ class Oracle:
         if reply is TIE or reply is SKIP:
             return int(Choice.TIE if reply is TIE else Choice.SKIP)
         raise OracleError(
-            f"Asked whether {question[0]!r} is closer to {question[1]!r} or to {question[2]!r}, "
-            f"{self.name} returned "
-            f"{_short(reply)}. It must return one of those two options, triplet_pald.TIE or "
+            f"Asked whether {question[0]!r} is closer to {question[1]!r} or to {question[2]!r}, {self.name} "
+            f"returned {_short(reply)}. It must return one of those two options, triplet_pald.TIE or "
             "triplet_pald.SKIP."
         )
 
@@ -79,8 +75,8 @@ class FunctionOracle(Oracle):
         except TypeError as error:
             raise OracleError(
                 f"{self.name} must take "
-                f"{'a list of questions' if self._takes_batches else '(anchor, left, right)'}. "
-                "For a function of two items, use by_distance or by_similarity (--distance, --similarity)."
+                f"{'a list of questions' if self._takes_batches else '(anchor, left, right)'}. For a "
+                "function of two items, use by_distance or by_similarity (--distance, --similarity)."
             ) from error
 
     def answer(self, questions: Sequence[Shown]) -> Any:

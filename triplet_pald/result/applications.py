@@ -63,10 +63,10 @@ class Applied(Summarized):
         )
 
     def place(self, item: str, oracle: Any, *, text: str | None = None, budget: int = 40) -> "Placed":
-        """Find where a new item belongs, with at most `budget` questions to any oracle that `collect` takes.
+        """Find where a new item belongs, with at most `budget` questions to any oracle of `collect`.
 
-        Vectors and embeddings give the exact answer. `text` is the item's content, for an oracle that reads
-        it. Nothing is stored.
+        Vectors and embeddings give the exact answer. `text` is the item's content, for an oracle that
+        reads texts. Nothing is stored.
         """
         from triplet_pald.result.placing import place
 

@@ -42,9 +42,7 @@ class Assessment(Findings):
 
     @cached_property
     def depth_intervals(self) -> pd.DataFrame:
-        """The columns low and high: a 90% interval for each depth. It has no width unless a model
-        was used.
-        """
+        """The columns low and high: a 90% interval for each depth, with no width unless from a model."""
         bounds = self._modelled.depth_intervals() if self._modelled else np.c_[self.depths, self.depths]
         return pd.DataFrame(bounds, self.items, ["low", "high"])
 
@@ -105,9 +103,7 @@ class Assessment(Findings):
 
     @cached_property
     def is_continuum(self) -> bool:
-        """Whether the model finds that the main groups run into each other, so that their borders are
-        arbitrary.
-        """
+        """Whether the model finds that the main groups run into each other, with arbitrary borders."""
         if not (self._modelled and self.structured):
             return False
         from triplet_pald.inference.consensus import borders_are_arbitrary

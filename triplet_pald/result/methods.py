@@ -14,9 +14,8 @@ _GENERALIZED = (
     "Berenhaut, K. S., Foley, J. D., & Lyu, L. (2023). Generalized partitioned local depth. arXiv:2303.10167."
 )
 _LOUVAIN = (
-    "Blondel, V. D., Guillaume, J.-L., Lambiotte, R., & Lefebvre, E. (2008). Fast unfolding of "
-    "communities in "
-    "large networks. Journal of Statistical Mechanics: Theory and Experiment, 2008(10), P10008."
+    "Blondel, V. D., Guillaume, J.-L., Lambiotte, R., & Lefebvre, E. (2008). Fast unfolding of communities "
+    "in large networks. Journal of Statistical Mechanics: Theory and Experiment, 2008(10), P10008."
 )
 _COMPARED = {
     "ratio": "the logarithm of the ratio of",
@@ -77,8 +76,8 @@ def _method(result: Summarized) -> list[str]:
         "Cohesion, depths and strong ties come from the fit to all answers. Communities, confidence and 90% "
         f"depth intervals come from {quality.refits} posterior refits{resampled}.",
         "Items were grouped by the modularity (Louvain method; Blondel et al., 2008) of how often the "
-        "refits tied "
-        "them, and groups with convincing strong ties between them were joined into communities.",
+        "refits tied them, and groups with convincing strong ties between them were joined into "
+        "communities.",
         f"Independent halves of the {'participants' if quality.by_participant else 'answers'} agreed at "
         f"F1 = {quality.tie_agreement:.2f} on the strong ties and at an adjusted Rand index of "
         f"{quality.group_agreement:z.2f} on the subcommunities.",
@@ -98,8 +97,8 @@ def _findings(result: Summarized) -> list[str]:
         how = "" if result.method == "model" else ", by modularity (Louvain method; Blondel et al., 2008)"
         sentences.append(
             f"As the largest held {(result.communities == 1).sum():,} items, we report the finer "
-            f"partition{how}: "
-            f"{len(result.members(result.subcommunities)):,} subcommunities of two items or more."
+            f"partition{how}: {len(result.members(result.subcommunities)):,} subcommunities of two items or "
+            "more."
         )
     if unplaced := int(result.communities.isna().sum()):
         sentences.append(f"There were too few answers to place {counted(unplaced, 'item')}.")

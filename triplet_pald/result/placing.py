@@ -20,8 +20,7 @@ class Placed(NamedTuple):
     """Where a new item belongs. If it is `isolated`, the groups are only those that it lies nearest to.
 
     `confidence` is the weight of the evidence for its main group, from 0 to 1. `nearest` lists the items
-    nearest to it, `strong_ties` those that it would be strongly tied to, and `calls` counts the questions
-    asked.
+    nearest to it, and `strong_ties` those that it would be strongly tied to. `calls` counts questions.
     """
 
     community: int
@@ -71,9 +70,7 @@ def place(result: Findings, new: Item, oracle: Any, budget: int) -> Placed:
 
 
 def _by_vectors(oracle: VectorMeasure, names: list[str]) -> Located:
-    """Vectors settle every question, so the strong ties are the exact ones. They, or else the
-    nearest, vote.
-    """
+    """The exact strong ties, which vote on the group. Where there are none, the nearest items do."""
     vectors, n = oracle.vectors(names), len(names) - 1
     ranks = rank_rows(lambda start, stop: oracle.distances(vectors[start:stop], vectors), n + 1)
     a, b, mutual = PaldOfOrders(symmetric_orders(ranks)).strong_ties

@@ -16,11 +16,9 @@ def collection(result: Findings, triplets: Triplets) -> list[str]:
     each = np.median(np.unique(answers.source, return_counts=True)[1])
     who += f" (a median of {each:,.0f} each)" * (len(sources) > 2)
     sentences = [
-        f"The data were {counted(result.answers, 'triplet comparison')} (“is A, the anchor, closer to "
-        "B or to C?”) "
-        f"of {counted(len(result.items), 'item')}{who}, covering {percent(result.basis.coverage)} of "
-        "the possible "
-        "questions.",
+        f"The data were {counted(result.answers, 'triplet comparison')} (“is A, the anchor, closer to B or "
+        f"to C?”) of {counted(len(result.items), 'item')}{who}, covering {percent(result.basis.coverage)} "
+        "of the possible questions.",
         *_survey(result, triplets),
     ]
     if (adaptive := float(np.mean(answers.reason == Reason.ADAPTIVE))) and not result.exact:

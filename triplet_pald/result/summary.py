@@ -34,8 +34,8 @@ class Summarized(Assessment):
         if triplets is not None:
             lines.append(
                 f"Data: {counted(self.answers, 'answer')} from "
-                f"{counted(len(set(triplets.source.tolist())), 'source')}, "
-                f"with a coverage of {percent(self.basis.coverage)} of the questions."
+                f"{counted(len(set(triplets.source.tolist())), 'source')}, with a coverage of "
+                f"{percent(self.basis.coverage)} of the questions."
             )
         lines.append(f"Method: {self.method}{', exact' if self.exact else ''}. {self.basis.why}")
         if quality := self.quality:
@@ -45,9 +45,8 @@ class Summarized(Assessment):
         if quality and self.structured:
             lines.append(
                 f"Two halves of the {'participants' if quality.by_participant else 'answers'} agree at "
-                f"{quality.tie_agreement:.2f} on the strong ties (F1) and "
-                f"{quality.group_agreement:z.2f} on the "
-                "subcommunities (ARI), where 1 is full agreement. The whole is surer than its halves."
+                f"{quality.tie_agreement:.2f} on the strong ties (F1) and {quality.group_agreement:z.2f} on "
+                "the subcommunities (ARI), where 1 is full agreement. The whole is surer than its halves."
             )
         if self.structured:
             ties = f"Strong ties: {len(self.strong_ties):,}, at a threshold of {self.threshold:.4g}."
@@ -68,9 +67,8 @@ class Summarized(Assessment):
         if len(self.linked_sets) > 1:
             sets = listed([f"{len(items):,} with {items[0]}" for items in self.linked_sets])
             notes.append(
-                f"No question links these {len(self.linked_sets)} sets of items, so nothing can be "
-                "said about "
-                f"how they relate: {sets}."
+                f"No question links these {len(self.linked_sets)} sets of items, so nothing can be said "
+                f"about how they relate: {sets}."
             )
         if (unplaced := self.answer_counts[self.communities.isna()]).size:
             counts = [f"{item} ({counted(count, 'answer')})" for item, count in unplaced.items()]
@@ -110,9 +108,8 @@ class Summarized(Assessment):
         if self.camps:
             notes.append(
                 f"The raters form {len(self.camps)} camps that judge by different criteria, of "
-                f"{listed([len(camp) for camp in self.camps])}. This result mostly follows the "
-                "largest. For a "
-                "camp's own, analyse with camp=1 (--camp 1), and so on."
+                f"{listed([len(camp) for camp in self.camps])}. This result mostly follows the largest. For "
+                "a camp's own, analyse with camp=1 (--camp 1), and so on."
             )
         excluded = is_left_out(raters)
         if flagged := int(((raters["flags"] != "") & ~excluded).sum()):

@@ -15,8 +15,7 @@ _SKIPS_BORNE = 3
 
 
 class AnchorOrder:
-    """`groups` are the tied groups sorted so far, closest first, and `waiting` marks the items still to
-    insert.
+    """`groups` are the tied groups sorted so far, closest first. `waiting` marks the other items.
 
     `known[item][other]` holds the `Choice` that earlier runs got with the waiting item on the left.
     """
@@ -90,9 +89,7 @@ class AnchorOrder:
         return high
 
     def _bounds(self, item: int) -> tuple[int, int, set[int]]:
-        """The item goes after `low` groups at least and `high` at most; low > high means a tie
-        with `high`.
-        """
+        """The item goes after `low` to `high` groups; low > high means a tie with group `high`."""
         low, high, skipped = 0, len(self.groups), set()
         if known := self.known.pop(item, None):
             places = {other: place for place, group in enumerate(self.groups) for other in group}

@@ -14,9 +14,7 @@ from triplet_pald.triplets import Choice, Reason, Triplets, question_keys
 
 
 def audit_size(n: int) -> int:
-    """500 questions catch an oracle that errs on 1% in over 99% of runs. A small study pays 6%
-    extra at most.
-    """
+    """500 catch 99% of the oracles that err on 1% of questions. A small study pays 6% extra at most."""
     return int(np.clip(0.06 * sorting_bound(n), 10, 500))
 
 
@@ -29,9 +27,7 @@ def audited(answers: Triplets) -> int:
 def audit_questions(
     orders: Sequence[AnchorOrder], asked: Ints, count: int, random: np.random.Generator
 ) -> dict[Question, int]:
-    """Up to `count` new questions with their implied choices: half at random, half close calls, where errors
-    gather.
-    """
+    """Up to `count` new questions with their implied choices. Half are close calls, where errors gather."""
     n = len(orders)
     placed = [
         (order.anchor, item, place)

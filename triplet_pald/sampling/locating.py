@@ -10,9 +10,7 @@ from triplet_pald.arrays import Floats, Ints
 from triplet_pald.triplets import Choice
 
 _SHARPNESS = np.array([[0.7], [1.5], [3.0], [6.0]])
-"""How closely the new item may follow its neighbour's order: loosely where it is far off, or the
-oracle noisy.
-"""
+"""How closely the new item may follow its neighbour's order. A far one, or a noisy oracle, does less so."""
 _LAPSE = 0.03
 _OWN_RANK = 0.3
 _CANDIDATES = 60

@@ -66,9 +66,7 @@ def simulated_rater(
 def simulate_study(
     rater: SimulatedRater, budget: int, random: np.random.Generator, *, adaptive: bool = True
 ) -> Triplets:
-    """The answers that `collect` would get from this rater, in the order asked. Items are named
-    "0", "1", ….
-    """
+    """The answers that `collect` would get from this rater, in order, on items named "0", "1", …."""
     items, source = [str(item) for item in range(len(rater.farness))], Source("simulated rater", "function")
     plan = BatchPlan(
         Triplets.of(items, [], [], [], []), budget, random, adaptive=adaptive, is_enough=lambda _: False

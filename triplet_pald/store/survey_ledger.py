@@ -72,8 +72,8 @@ class Ledger:
     def place_holders(self, now: int) -> list[tuple[str, int, int]]:
         """Each one's token, number of answers, and time from consent to the last of them."""
         sql = (
-            "SELECT token, answered, seen_at - consented_at FROM participants "
-            "WHERE study_id = ? AND place_until > ? ORDER BY source_id"
+            "SELECT token, answered, seen_at - consented_at FROM participants WHERE study_id = ? AND "
+            "place_until > ? ORDER BY source_id"
         )
         return list(self._run(sql, self._study, now).fetchall())
 

@@ -109,8 +109,7 @@ class SourceRow(Base):
 
 
 class AnswerRow(Base):
-    """One triplet, with its sides as shown. The columns are those of `Triplets`. Only its import can
-    change."""
+    """One triplet, with its sides as shown and the columns of `Triplets`. Only its import can change."""
 
     __tablename__ = "answers"
     __table_args__ = ({"sqlite_autoincrement": True},)

@@ -29,9 +29,8 @@ def analyze_study(study: StoredStudy, request: Request) -> Result:
     chosen = [row for row, counted in zip(known, counts, strict=True) if counted and row in active]
     if len(chosen) > 1 and not request.sources and (measuring := [row for row in chosen if row in measured]):
         raise InputError(
-            f"{known[measuring[0]].name!r} settles every question by itself, so it is not pooled with "
-            "other sources "
-            "unless you ask. Choose with sources= (or --source) among "
+            f"{known[measuring[0]].name!r} settles every question by itself, so it is not pooled with other "
+            "sources unless you ask. Choose with sources= (or --source) among "
             f"{listed([*(repr(known[row].name) for row in chosen), repr('all')], 30)}."
         )
     items = StoredItems(database, study.id)

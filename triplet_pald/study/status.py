@@ -10,10 +10,11 @@ from triplet_pald.wording import counted
 
 
 class Status(NamedTuple):
-    """`settled` is how well two independent halves of the answers agree on the strong ties (F1), and
-    `confidence` the share of the whole study's strong ties that are expected to be true. Both are 1 for an
-    exact result. The `more_` figures forecast what reaching `level` takes, and are None where none can be
-    given.
+    """How far a study has come.
+
+    `settled` is how well two independent halves of the answers agree on the strong ties (F1), and
+    `confidence` the share of the whole study's strong ties that should be right. Both are 1 where exact.
+    The `more_` figures forecast what reaching `level` takes, and are None where none can be given.
     """
 
     items: int

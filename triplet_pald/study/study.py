@@ -44,7 +44,8 @@ class Study(StoredStudy):
         default the function's name, and a later run resumes from them. `workers` calls run at once, on
         threads or on `executor`.
         """
-        from triplet_pald.study.collection import Request, collect
+        from triplet_pald.study.asking import Request
+        from triplet_pald.study.collection import collect
 
         if hasattr(executor, "get_executor"):
             # A Dask client. Its calls are not pure: a question that is asked again must really be asked.

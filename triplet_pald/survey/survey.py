@@ -52,8 +52,7 @@ class Survey:
     def configure(self, toml: str, file: Path | None = None) -> Applied:
         """Check and apply settings. Earlier ones are kept, with the participants who saw them.
 
-        A file that was applied before changes only the keys edited in it, so it undoes no work in the
-        dashboard.
+        A file that was applied before changes only the keys edited in it, and undoes no dashboard edit.
         """
         snapshot, place = self.current(), _place(file)
         given = wanted = parse_settings(toml, place)

@@ -96,7 +96,7 @@ def _forbid_rewriting_answers() -> None:
         op.execute(f"{trigger} BEGIN SELECT RAISE(ABORT, 'an answer is never rewritten'); END")
     else:
         op.execute(
-            "CREATE FUNCTION refuse_rewrite() RETURNS trigger LANGUAGE plpgsql AS "
-            "$$ BEGIN RAISE EXCEPTION 'an answer is never rewritten'; END $$"
+            "CREATE FUNCTION refuse_rewrite() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN RAISE EXCEPTION "
+            "'an answer is never rewritten'; END $$"
         )
         op.execute(f"{trigger} FOR EACH ROW EXECUTE FUNCTION refuse_rewrite()")

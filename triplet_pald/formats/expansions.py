@@ -1,0 +1,61 @@
+"""Rows that stand for several triplets, or have no sides, as triplets of the one form."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from triplet_pald.arrays import Ints
+from triplet_pald.formats.grids import limit_rows
+from triplet_pald.hashing import GOLDEN
+from triplet_pald.triplets import Choice, Triplets
+
+_ROW_BITS = 28
+
+
+def one_row_per_vote(place: str, triplets: Triplets, counts: Ints) -> Triplets:
+    limit_rows(f"{place}, with a row for each vote,", counts.sum(dtype=float))
+    origin, choice = np.divmod(np.repeat(np.arange(counts.size), counts.T.ravel()), len(counts))
+    return replace(triplets.select(origin), choice=choice.astype(np.int8), answer=np.arange(len(origin)))
+
+
+def two_rows_per_answer(triplets: Triplets, *, central: bool) -> tuple[Triplets, Ints]:
+    """Each of the other two items prefers the other to the odd one, or the central one to the other."""
+    origin = np.repeat(np.arange(triplets.rows), 2)
+    pairs = triplets.select(origin)
+    three, row = np.stack([pairs.anchor, pairs.left, pairs.right]), np.arange(pairs.rows)
+    skipped = pairs.choice == Choice.SKIP
+    picked = np.where(skipped, three.argmax(axis=0), np.minimum(pairs.choice, 2))
+    anchor, other = three[(picked + 1 + row % 2) % 3, row], three[(picked + 2 - row % 2) % 3, row]
+    winner, loser = (three[picked, row], other) if central else (other, three[picked, row])
+    choice = np.where(skipped, Choice.SKIP, Choice.LEFT).astype(np.int8)
+    return replace(pairs, anchor=anchor, left=winner, right=loser, choice=choice), origin
+
+
+def deal_sides(triplets: Triplets) -> Triplets:
+    """Give sides to answers that came with none, so that no source seems to favour one.
+
+    Each source's rows are put in an order that follows from their content, and the winner goes left and
+    right in turn. So the shares are even, also where rows repeat, whatever the order of the table.
+    """
+    lost = triplets.choice == Choice.RIGHT
+    winner, loser = triplets.left, triplets.right
+    if lost.any():
+        winner, loser = np.where(lost, loser, winner), np.where(lost, winner, loser)
+    key = triplets.anchor.astype(np.int64)
+    for column in (winner, loser):
+        key *= len(triplets.items)
+        key += column
+    # One sort of whole numbers that hold source, scrambled content and row is far quicker than an argsort.
+    packed, source_bits = key.view(np.uint64), (len(triplets.sources) - 1).bit_length()
+    packed *= GOLDEN
+    packed >>= np.uint64(source_bits + _ROW_BITS)
+    packed <<= np.uint64(_ROW_BITS)
+    if source_bits:
+        packed |= triplets.source.astype(np.uint64) << np.uint64(64 - source_bits)
+    packed |= np.arange(triplets.rows, dtype=np.uint64)
+    packed.sort()
+    swap = np.zeros(triplets.rows, bool)
+    swap[key[1::2] & ((1 << _ROW_BITS) - 1)] = True
+    shift = (loser - winner) * swap
+    choice = np.where(triplets.choice <= Choice.RIGHT, swap.view(np.int8), triplets.choice)
+    return replace(triplets, left=winner + shift, right=loser - shift, choice=choice)
