@@ -21,9 +21,12 @@ from triplet_pald.sampling.uniform import random_questions
 
 SIZES = {"30 items, 1,000 answers": (30, 1000), "600 items, 50,000 answers": (600, 50_000)}
 COMMANDS = [
+    "rehearse --items ITEMS --budget BUDGET --runs 1",
     "init study.db --items items.txt",
     "import study.db answers.csv",
+    "imports study.db",
     "export study.db again.csv",
+    "export study.db again.xlsx",
     "export study.db archive.zip",
     "status study.db",
     "raters study.db",
@@ -33,7 +36,14 @@ COMMANDS = [
     "analyze points.npy --as points --out exact",
     "collect study.db --vectors points.npy",
     "collect study.db --oracle oracle.py:closer --budget BUDGET",
+    "compare study.db vectors closer",
+    "exclude study.db closer --reason trial",
+    "pause study.db",
+    "retire study.db 0",
+    "participants study.db",
     "backup study.db copy.db",
+    "erase study.db closer --yes",
+    "undo-import study.db",
 ]
 ORACLE = """import math, numpy
 points = numpy.load("points.npy").tolist()
@@ -73,7 +83,10 @@ def main() -> None:
     for size, (n, answers) in SIZES.items():
         with tempfile.TemporaryDirectory() as folder:
             prepare(Path(folder), n, answers)
-            lines = [command.replace("BUDGET", str(answers)).split() for command in COMMANDS]
+            lines = [
+                command.replace("BUDGET", str(answers)).replace("ITEMS", str(n)).split()
+                for command in COMMANDS
+            ]
             table[size] = [seconds_of(["-m", "triplet_pald", *line], Path(folder)) for line in lines]
     show("Seconds", table, 1)
 

@@ -79,8 +79,11 @@ def ranked_candidates(evidence: Evidence, batch: int, random: np.random.Generato
 
 def _quick_fit(evidence: Evidence, random: np.random.Generator) -> Fit:
     """A quick fit from two independent starts, so that one knotted layout cannot mislead the sampler."""
-    weights = np.ones(len(evidence.source_of))
-    fits = map_threads(lambda stream: fit_model(evidence, weights, Settings(), stream), random.spawn(2))
+    # Few answers are slow to unfold, and cheap to wait for.
+    weights, settling = np.ones(len(evidence.source_of)), int(np.clip(2e6 / len(evidence), 50, 200))
+    fits = map_threads(
+        lambda stream: fit_model(evidence, weights, Settings(), stream, settling=settling), random.spawn(2)
+    )
     return Fit([draw for fit in fits for draw in fit.draws])
 
 
