@@ -50,6 +50,7 @@ def results(items: int) -> Iterator[tuple[str, tp.Result]]:
         points = make_blobs(items, dimensions, centers=10, random_state=0)[0]
         yield f"points in {dimensions} dimensions", tp.analyze_points(points)
     study, random = tp.Study(), np.random.default_rng(0)
+    yield "no structure, 384 dimensions", tp.analyze_points(random.normal(size=(items, 384)))
     for number in range(items):
         picture = Image.fromarray(random.integers(256, size=(6, 6, 3), dtype=np.uint8)).resize((96, 96))
         picture.save(png := BytesIO(), "PNG")

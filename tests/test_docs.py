@@ -108,7 +108,7 @@ def test_the_analysts_guide(cli):
     assert Path("results/report.html").exists()
 
 
-def test_the_engineers_guide(monkeypatch):
+def test_the_engineers_guide(cli, monkeypatch):
     pytest.importorskip("sentence_transformers", reason="needs the extra 'embeddings'")
     topics = {
         "football": ["The striker scored a goal", "The referee gave a penalty", "The keeper dived"],
@@ -121,7 +121,7 @@ def test_the_engineers_guide(monkeypatch):
     with stand_in(lambda a, b: (topic[a] != topic[b]) + (a[:8] != b[:8])) as server:
         monkeypatch.setenv("OPENAI_BASE_URL", server.url)
         monkeypatch.setenv("OPENAI_API_KEY", "none")
-        made = run_page(DOCS / "guide-engineers.md")
+        made = run_page(DOCS / "guide-engineers.md", cli)
     assert made["comparison"].tie_f1 > 0.5
     assert topic[made["placed"].nearest[0]] == "football"
 

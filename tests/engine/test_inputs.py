@@ -8,7 +8,9 @@ import numba
 import numpy as np
 import pandas as pd
 import pytest
-from scipy.spatial.distance import cdist, pdist
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from scipy.spatial.distance import cdist, pdist, squareform
 
 import triplet_pald as tp
 from tests.simulated import Judge, clustered, pairs, partition, study_of
@@ -201,3 +203,22 @@ def test_a_result_can_be_pickled():
     study.collect(Judge(clustered(2, 4)))
     for result in (study.analyze(), tp.analyze_points(points_of("tied", 30))):
         assert pickle.loads(pickle.dumps(result)).summary() == result.summary()
+
+
+@settings(max_examples=30)
+@given(
+    st.integers(0, 10**6),
+    st.sampled_from(["euclidean", "sqeuclidean", "cosine"]),
+    st.sampled_from([0, 0.1, 1000]),
+    st.sampled_from([1e-150, 0.1, 1]),
+)
+def test_points_with_many_features_keep_their_ties(seed, metric, shift, unit):
+    """Few values, duplicates and a far clump make ties, and distances that cancel."""
+    random = np.random.default_rng(seed)
+    points = random.integers(1, 3, (40, 40))[random.integers(40, size=50)].astype(float)
+    points[:10, 0] += 500
+    points = (points + shift * (metric != "cosine")) * unit
+    distances = squareform(pdist(points, metric))
+    distances[distances < 1e-14 * (metric == "cosine")] = 0
+    expected = tp.analyze_distances(distances).cohesion
+    np.testing.assert_allclose(tp.analyze_points(points, metric).cohesion, expected, atol=1e-12)

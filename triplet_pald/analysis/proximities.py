@@ -9,13 +9,13 @@ import pandas as pd
 
 from triplet_pald.analysis.matrices import Numbers, point_table, square_matrix
 from triplet_pald.engine.capacity import check_strong_ties
+from triplet_pald.engine.distances import PointRows
 from triplet_pald.engine.orders import (
     NOISE,
     Orders,
     Rows,
     general_orders,
     is_symmetric,
-    point_distances,
     rank_rows,
     symmetric_orders,
 )
@@ -105,15 +105,11 @@ def distance_rows(points: Numbers, items: pd.Index, metric: Any, **options: Any)
         cdist(points[:1], points[:1], metric, **options)
     except (ValueError, TypeError) as error:
         raise InputError(f"The metric {metric!r} cannot be used on these points: {error}") from error
-    return partial(_point_rows, items, points, metric, options)
+    return partial(_point_rows, items, PointRows(points, metric, **options), f"{metric} distance")
 
 
-def _point_rows(
-    items: pd.Index, points: Numbers, metric: Any, options: Any, start: int, stop: int
-) -> Numbers:
-    block = point_distances(points[start:stop], points, metric, **options)
-    np.fill_diagonal(block[:, start:], 0)
-    return _finite(block, items, start, f"{metric} distance")
+def _point_rows(items: pd.Index, rows: Rows, quantity: str, start: int, stop: int) -> Numbers:
+    return _finite(rows(start, stop), items, start, quantity)
 
 
 def _orders(values: Numbers, rows_of: Callable[[Numbers, int, int], Numbers], cluster: Any) -> Orders:

@@ -24,14 +24,15 @@ def check_strong_ties(n: int, *, symmetric: bool, on_cluster: bool = False) -> N
     rank = 2 if n < 2**15 else 4
     held = rank * (1 if symmetric else 3) + (0 if on_cluster else rank + 4)
     way_out = "Analyse a sample of the items, or give points and a Dask cluster (cluster=, or --cluster)."
-    _check(n, "An exact analysis", held, 0 if on_cluster else 4 if symmetric else 11, way_out)
+    aside = " With many strong ties, subcommunities and saving can take as long again."
+    _check(n, "An exact analysis", held, 0 if on_cluster else 4 if symmetric else 11, way_out, aside)
 
 
 def check_cohesion(n: int) -> None:
     _check(n, "The cohesion matrix", 8 + 4 + 1, 5, "The strong ties, communities and depths do not need it.")
 
 
-def _check(n: int, job: str, bytes_per_pair: int, passes: int, way_out: str) -> None:
+def _check(n: int, job: str, bytes_per_pair: int, passes: int, way_out: str, aside: str = "") -> None:
     """Refuse what cannot fit, and announce what will take long. A pass is the counting of all focus sizes."""
     if n <= _ALWAYS_FITS:
         return
@@ -43,7 +44,9 @@ def _check(n: int, job: str, bytes_per_pair: int, passes: int, way_out: str) -> 
     seconds = passes * n**3 * _seconds_per_cube() / numba.config.NUMBA_NUM_THREADS
     if seconds > _WORTH_SAYING_SECONDS:
         duration = f"{seconds:.0f} seconds" if seconds < 120 else f"{seconds / 60:,.0f} minutes"
-        Progress().say(f"{job} of {n:,} items will take about {duration} and {needed:,.1f} GB of memory.")
+        Progress().say(
+            f"{job} of {n:,} items will take about {duration} and {needed:,.1f} GB of memory.{aside}"
+        )
 
 
 def free_memory() -> int:

@@ -1,11 +1,15 @@
 """Communities and subcommunities of weighted pairs."""
 
+from functools import partial
+
 import numpy as np
 from scipy.sparse import csr_array
 from scipy.sparse.csgraph import connected_components
 
 from triplet_pald.arrays import Floats, Ints
-from triplet_pald.engine.kernels import kernel
+from triplet_pald.engine.kernels import kernel, map_threads
+
+_WORTH_THREADS = 10_000
 
 
 def number_by_size(labels: Ints) -> Ints:
@@ -38,8 +42,9 @@ def modularity_partition(n: int, a: Ints, b: Ints, weights: Floats, restarts: in
     by_strength = np.argsort(graph.sum(axis=1).astype(np.float32), kind="stable")
     graph = graph[by_strength][:, by_strength]
     graph.sort_indices()
-    random = np.random.default_rng(0)
-    _, best = max((_louvain(graph, random) for _ in range(restarts)), key=lambda run: round(run[0], 9))
+    randoms, run = np.random.default_rng(0).spawn(restarts), partial(_louvain, graph)
+    runs = map_threads(run, randoms, "Subcommunities") if len(a) > _WORTH_THREADS else map(run, randoms)
+    _, best = max(runs, key=lambda found: round(found[0], 9))
     parts = best[np.argsort(by_strength)]
     together = parts[a] == parts[b]
     return components(n, a[together], b[together])

@@ -1,5 +1,7 @@
 """Local depths of complete orders, without the cohesion matrix."""
 
+from typing import Any
+
 import numpy as np
 
 from triplet_pald.arrays import Floats, Ints
@@ -12,15 +14,30 @@ _TILE = 16
 
 
 @inlined
-def _margin(xs: Orders, ys: Orders, x_seen: Ints, y_seen: Ints, x: int, y: int, start: int, stop: int) -> int:
-    """Among columns start to stop, the members of U(x, y) that support x, less those that support y."""
-    x_to_y, y_to_x = splat(xs.focus[x, ys.start + y]), splat(ys.focus[y, xs.start + x])
-    for_x = for_y = splat(np.int16(0))
+def _margins(
+    xs: Orders, ys: Orders, x_seen: Ints, y_seen: Ints, v: int, y: int, start: int, stop: int
+) -> Any:
+    """Among columns start to stop, the members of U(x, y) that support x, less those that support y.
+
+    For x = v and x = v + 1 at once, since the rows of y come from the slower second-level cache.
+    """
+    w = min(v + 1, len(x_seen) - 1)
+    v_to_y, y_to_v = splat(xs.focus[v, ys.start + y]), splat(ys.focus[y, xs.start + v])
+    w_to_y, y_to_w = splat(xs.focus[w, ys.start + y]), splat(ys.focus[y, xs.start + w])
+    for_v = against_v = for_w = against_w = splat(np.int16(0))
     for z in range(start, stop, LANES):
-        member = (x_to_y >= load(xs.focus, x, z)) | (y_to_x >= load(ys.focus, y, z))
-        z_to_x, z_to_y = load(x_seen, x, z), load(y_seen, y, z)
-        for_x, for_y = tally(for_x, member & (z_to_y > z_to_x)), tally(for_y, member & (z_to_x > z_to_y))
-    return int(total(for_x)) - int(total(for_y))
+        from_y, z_to_y = load(ys.focus, y, z), load(y_seen, y, z)
+        member, z_to_x = (v_to_y >= load(xs.focus, v, z)) | (y_to_v >= from_y), load(x_seen, v, z)
+        for_v, against_v = (
+            tally(for_v, member & (z_to_y > z_to_x)),
+            tally(against_v, member & (z_to_x > z_to_y)),
+        )
+        member, z_to_x = (w_to_y >= load(xs.focus, w, z)) | (y_to_w >= from_y), load(x_seen, w, z)
+        for_w, against_w = (
+            tally(for_w, member & (z_to_y > z_to_x)),
+            tally(against_w, member & (z_to_x > z_to_y)),
+        )
+    return int(total(for_v)) - int(total(against_v)), int(total(for_w)) - int(total(against_w))
 
 
 @kernel
@@ -33,12 +50,11 @@ def depth_margins(xs: Orders, ys: Orders, x_seen: Ints, y_seen: Ints, sizes: Int
     of_x, of_y, n = np.zeros(len(xs.focus)), np.zeros(len(ys.focus)), xs.n
     for first in range(0, len(of_y), _TILE):
         for z in range(0, n, COLUMNS // 2):
-            for x in range(len(of_x)):
-                for y in range(max(first, xs.start + x + 1 - ys.start), min(first + _TILE, len(of_y))):
-                    share = (
-                        _margin(xs, ys, x_seen, y_seen, x, y, z, min(z + COLUMNS // 2, n))
-                        / sizes[x, ys.start + y]
-                    )
-                    of_x[x] += share
-                    of_y[y] -= share
+            for v in range(0, len(of_x), 2):
+                for y in range(max(first, xs.start + v + 1 - ys.start), min(first + _TILE, len(of_y))):
+                    margins = _margins(xs, ys, x_seen, y_seen, v, y, z, min(z + COLUMNS // 2, n))
+                    for x in range(v, min(v + 2, len(of_x), ys.start + y - xs.start)):
+                        share = margins[x - v] / sizes[x, ys.start + y]
+                        of_x[x] += share
+                        of_y[y] -= share
     return of_x, of_y

@@ -67,15 +67,6 @@ def joined(blocks: list[NDArray[Any]]) -> NDArray[Any]:
     return strip
 
 
-def point_distances(these: NDArray[Any], those: NDArray[Any], metric: Any, **options: Any) -> NDArray[Any]:
-    from scipy.spatial.distance import cdist
-
-    block: NDArray[Any] = cdist(these, those, metric, **options)
-    if metric in ("cosine", "correlation"):
-        block[block < 1e-14] = 0  # 1 − cosine of parallel vectors, less its rounding
-    return block
-
-
 def rank_rows(rows: Rows, n: int, count: int | None = None) -> Ints:
     """Rank each row, or the first `count`, of a matrix that is never held whole."""
     ranks = aligned_rows(count or n, n, np.int16 if n <= np.iinfo(np.int16).max else np.int32)

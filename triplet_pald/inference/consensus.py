@@ -5,12 +5,12 @@ first parted by the modularity of how often they are tied, and the parts are the
 ties between them are convincing.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
-from scipy.sparse import coo_array, csr_array
+from scipy.sparse import csr_array
 
 from triplet_pald.arrays import Floats, Ints
 from triplet_pald.engine.communities import components, modularity_partition, number_by_size
@@ -21,6 +21,7 @@ _JOINING = 0.3
 of the refits, or three in half. Cubing discounts the many rare ties of an item that wanders."""
 _ALWAYS_LINKED = 0.9
 """They are also joined where this share of the refits has some strong tie between them."""
+_TIES_AT_ONCE = 200_000
 
 
 class Change(NamedTuple):
@@ -83,12 +84,12 @@ class Consensus:
         """The share of refits in which an item's strong ties hold it to its own group more than to any other;
         for an item alone in its group, the share in which it has none."""
         alone, held = np.bincount(groups)[groups] == 1, np.zeros(self._n)
-        for a, b, mutual in self._refits:
-            pull = csr_array(
-                (np.tile(mutual, 2), (np.r_[a, b], groups[np.r_[b, a]])), (self._n, groups.max() + 1)
-            )
-            own, most = pull[np.arange(self._n), groups], pull.max(axis=1).toarray().ravel()
-            held += np.where(alone, most == 0, (own == most) & (own > 0))
+        for count, (a, b, mutual) in self._side_by_side():
+            own_group, shape = np.tile(groups, count), (count * self._n, groups.max() + 1)
+            pull = csr_array((np.tile(mutual, 2), (np.r_[a, b], own_group[np.r_[b, a]])), shape)
+            own = pull[np.arange(shape[0]), own_group].reshape(count, -1)
+            most = pull.max(axis=1).toarray().reshape(count, -1)
+            held += np.where(alone, most == 0, (own == most) & (own > 0)).sum(axis=0)
         return held / len(self._refits)
 
     @cached_property
@@ -101,9 +102,11 @@ class Consensus:
         sizes = np.bincount(self.communities)[1:]
         count = int((sizes > 1).sum())
         merged, split = np.zeros((count, count)), np.zeros(count)
-        for a, b, _ in self._refits:
-            found = components(self._n, a, b)
-            overlap = coo_array((np.ones(self._n), (self.communities - 1, found))).toarray()[:count]
+        for found in self._components():
+            part = np.unique(found, return_inverse=True)[1]
+            overlap = np.zeros((count + 1, part.max() + 2))
+            np.add.at(overlap, (np.minimum(self.communities - 1, count), part), 1)
+            overlap = overlap[:count]
             home, ordered = overlap.argmax(axis=1), np.sort(overlap, axis=1)
             whole = ordered[:, -1] > sizes[:count] / 2
             merged += (home[:, None] == home) & whole[:, None] & whole
@@ -115,6 +118,18 @@ class Consensus:
             for i, j in np.argwhere(shares >= 0.25).tolist()
         ]
         return sorted(changes, key=lambda change: -change.share)
+
+    def _components(self) -> Iterator[Ints]:
+        for count, (a, b, _) in self._side_by_side():
+            yield from components(count * self._n, a, b).reshape(count, -1)
+
+    def _side_by_side(self) -> Iterator[tuple[int, StrongTies]]:
+        """So many refits as one graph, since SciPy takes longer to set up a small one than to work on it."""
+        step = _TIES_AT_ONCE // (len(self._refits[0].a) + self._n) + 1
+        for start in range(0, len(self._refits), step):
+            refits = enumerate(self._refits[start : start + step])
+            moved = [(a + k * self._n, b + k * self._n, mutual) for k, (a, b, mutual) in refits]
+            yield len(moved), StrongTies(*map(np.concatenate, zip(*moved, strict=True)))
 
 
 def _between(parts: Ints, a: Ints, b: Ints) -> Ints:

@@ -10,9 +10,9 @@ from sklearn.utils.validation import check_is_fitted, check_non_negative, valida
 from triplet_pald.analysis.proximities import analyze_distances
 from triplet_pald.arrays import Floats, Ints
 from triplet_pald.engine.capacity import check_cohesion
+from triplet_pald.engine.distances import point_distances
 from triplet_pald.engine.kernels import map_rows, map_threads
 from triplet_pald.engine.newcomer import relative_mutual_cohesion
-from triplet_pald.engine.orders import point_distances
 from triplet_pald.engine.strong_ties import ROUNDING
 from triplet_pald.errors import InputError
 

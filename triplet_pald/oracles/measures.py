@@ -12,7 +12,8 @@ from typing import Any
 import numpy as np
 
 from triplet_pald.arrays import Floats
-from triplet_pald.engine.orders import NOISE, point_distances
+from triplet_pald.engine.distances import point_distances
+from triplet_pald.engine.orders import NOISE
 from triplet_pald.errors import OracleError
 from triplet_pald.items import Item
 from triplet_pald.oracles.oracle import Oracle, Shown, function_name

@@ -9,6 +9,7 @@ class NetworkMap {
     this.canvas = canvas;
     this.onPick = onPick;
     this.still = document.createElement("canvas");
+    this.backdrop = document.createElement("canvas");
     this.highlight = null;
     this.pointers = new Map();
     new ResizeObserver(() => this.resize()).observe(canvas);
@@ -19,7 +20,7 @@ class NetworkMap {
     const { clientWidth: width, clientHeight: height } = this.canvas;
     if (!width || !height) return;
     Object.assign(this, { width, height });
-    for (const canvas of [this.canvas, this.still]) {
+    for (const canvas of [this.canvas, this.still, this.backdrop]) {
       canvas.width = width * devicePixelRatio;
       canvas.height = height * devicePixelRatio;
     }
@@ -75,33 +76,42 @@ class NetworkMap {
   }
 
   paint() {
-    const [pen, { view, drawn }] = [this.canvas.getContext("2d"), this];
+    const [pen, { view, drawn }] = [this.cleared(this.canvas), this];
     const [width, height] = [this.width, this.height].map((length) => (length * view.scale) / drawn.scale);
-    pen.setTransform(devicePixelRatio, 0, 0, devicePixelRatio, 0, 0);
-    pen.clearRect(0, 0, this.width, this.height);
     const left = (drawn.x - view.x) * view.scale + (this.width - width) / 2;
     const top = (drawn.y - view.y) * view.scale + (this.height - height) / 2;
     pen.drawImage(this.still, left, top, width, height);
   }
 
-  draw() {
-    const pen = this.still.getContext("2d");
-    const { highlight } = this;
-    pen.setTransform(devicePixelRatio, 0, 0, devicePixelRatio, 0, 0);
-    pen.clearRect(0, 0, this.width, this.height);
+  // All items and ties. Picking or searching only fades them, unless it moves the view.
+  drawBackdrop() {
+    const pen = this.cleared(this.backdrop);
     this.spots = names.map((_, item) => this.spot(item));
     this.seen = this.spots.map((spot) => this.inSight(spot));
     this.radius = Math.min(Math.max(0.2 * this.view.scale, 1.6), 6.5);
     this.side = this.view.scale >= 11 ? Math.min(0.8 * this.view.scale, 96) : 0;
-    const [everyone, fade] = [data.deepestFirst.filter((item) => this.seen[item]), highlight ? 0.2 : 1];
-    const width = Math.min(this.radius / 3.5, names.length > 500 ? 1 : 2);
-    this.drawTies(pen, data.weak, data.weak.a.keys(), 0.25 * fade, width / 2, () => "#aaaaaa");
-    this.drawStrongTies(pen, ties.a.keys(), (ties.a.length > 3000 ? 0.35 : 0.7) * fade, width);
-    this.drawItems(pen, everyone, highlight ? 0.3 : 1);
-    const named = highlight ? highlight.items.filter((item) => this.seen[item]) : everyone;
+    this.line = Math.min(this.radius / 3.5, names.length > 500 ? 1 / devicePixelRatio : 2);
+    this.drawTies(pen, data.weak, data.weak.a.keys(), 0.25, this.line / 2, () => "#aaaaaa");
+    this.drawStrongTies(pen, ties.a.keys(), ties.a.length > 3000 ? 0.45 : 0.7, this.line);
+    this.drawItems(pen, data.deepestFirst.filter((item) => this.seen[item]));
+  }
+
+  cleared(canvas) {
+    const pen = canvas.getContext("2d");
+    pen.setTransform(devicePixelRatio, 0, 0, devicePixelRatio, 0, 0);
+    pen.clearRect(0, 0, this.width, this.height);
+    return pen;
+  }
+
+  draw() {
+    if (this.drawn !== this.view) this.drawBackdrop();
+    const [pen, { highlight }] = [this.cleared(this.still), this];
+    pen.globalAlpha = highlight ? 0.25 : 1;
+    pen.drawImage(this.backdrop, 0, 0, this.width, this.height);
+    const named = (highlight?.items ?? data.deepestFirst).filter((item) => this.seen[item]);
     if (highlight) {
-      this.drawStrongTies(pen, highlight.ties ?? [], 0.9, Math.max(width, 1.2));
-      this.drawItems(pen, named, 1);
+      this.drawStrongTies(pen, highlight.ties ?? [], 0.9, Math.max(this.line, 1.2));
+      this.drawItems(pen, named);
     }
     if (highlight || this.view.scale >= 22 || names.length <= 150) this.drawNames(pen, named);
     this.drawn = this.view;
@@ -138,8 +148,8 @@ class NetworkMap {
     return this.hasPicture(item) ? this.side / 2 : this.radius;
   }
 
-  drawItems(pen, items, opacity) {
-    pen.globalAlpha = opacity;
+  drawItems(pen, items) {
+    pen.globalAlpha = 1;
     for (const item of [...items].reverse()) {
       if (this.hasPicture(item)) drawPicture(pen, item, ...this.spots[item], this.side);
       else drawDot(pen, item, ...this.spots[item], this.radius);
@@ -153,10 +163,11 @@ class NetworkMap {
     const free = ([x, y, w, h]) => taken.every((box) => Math.abs(box[0] - x) >= box[2] + w || Math.abs(box[1] - y) >= box[3] + h);
     Object.assign(pen, { globalAlpha: 1, textAlign: "center", textBaseline: "middle", lineJoin: "round" });
     Object.assign(pen, { fillStyle: INK, strokeStyle: "white", lineWidth: 3 });
+    const { fontFamily } = getComputedStyle(document.body);
     for (const item of items.slice(0, NetworkMap.NAMES_DRAWN)) {
       const chosen = this.highlight?.chosen?.includes(item);
       if (this.hasPicture(item) && !chosen) continue;
-      pen.font = `${chosen ? "bold 13px" : "11px"} ${getComputedStyle(document.body).fontFamily}`;
+      pen.font = `${chosen ? "bold 13px" : "11px"} ${fontFamily}`;
       const letters = [...names[item]];
       const name = letters.length > 32 ? `${letters.slice(0, 31).join("")}…` : names[item];
       const [[x, y], half] = [this.spots[item], pen.measureText(name).width / 2 + 1];

@@ -13,11 +13,22 @@ function element(kind, ...children) {
   return made;
 }
 
-function mark(item, { picture = cellOf.has(item), pixels = 64 } = {}) {
+// A long list would wait for hundreds of canvases, so each is drawn as it comes into sight.
+const undrawn = new WeakMap();
+const inSight = new IntersectionObserver((entries) => {
+  for (const { target } of entries.filter((entry) => entry.isIntersecting)) {
+    inSight.unobserve(target);
+    undrawn.get(target)(target.getContext("2d"));
+  }
+});
+
+function mark(item, { picture = cellOf.has(item), pixels = 64, later = false } = {}) {
   const canvas = element(picture ? "canvas.mark.picture" : "canvas.mark");
   canvas.width = canvas.height = pixels;
-  if (picture) drawPicture(canvas.getContext("2d"), item, pixels / 2, pixels / 2, 0.95 * pixels);
-  else drawDot(canvas.getContext("2d"), item, pixels / 2, pixels / 2, 0.38 * pixels);
+  const draw = (pen) => (picture ? drawPicture : drawDot)(pen, item, pixels / 2, pixels / 2, (picture ? 0.95 : 0.38) * pixels);
+  undrawn.set(canvas, draw);
+  if (later) inSight.observe(canvas);
+  else draw(canvas.getContext("2d"));
   return canvas;
 }
 
@@ -29,7 +40,7 @@ function button(kind, opens, ...children) {
   return made;
 }
 
-const itemButton = (item) => button("item", { item }, mark(item), nameOf(item));
+const itemButton = (item) => button("item", { item }, mark(item, { later: true }), nameOf(item));
 
 function table(titles, rows) {
   const row = (tag, cells) => element("tr", ...cells.map((cell, k) => element(k ? `${tag}.number` : tag, cell)));
@@ -64,7 +75,7 @@ function aboutItem(item) {
   if (!own.length) return parts;
   const rows = own.map((tie) => {
     const other = otherEnd(tie, item);
-    const cells = [button("item", { tie, from: item }, mark(other), nameOf(other)), `${ties.strength[tie].toFixed(2)}×`];
+    const cells = [button("item", { tie, from: item }, mark(other, { later: true }), nameOf(other)), `${ties.strength[tie].toFixed(2)}×`];
     return ties.confidence ? [...cells, percent(ties.confidence[tie])] : cells;
   });
   const titles = ["Tied to", "Strength", "Confidence"].slice(0, rows[0].length);
