@@ -65,7 +65,9 @@ def test_the_python_in_a_page_runs(page):
 def test_links_lead_somewhere(page):
     for target, heading in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text(encoding="utf-8")):
         assert (linked := page.parent / target if target else page).exists()
-        assert not heading or f"# {heading.replace('-', ' ')}" in linked.read_text(encoding="utf-8").lower()
+        assert not heading or f"# {heading.replace('-', ' ')}" in linked.read_text(
+            encoding="utf-8"
+        ).lower().replace(",", "")
 
 
 def test_the_generated_references_are_current():
@@ -156,7 +158,7 @@ def test_the_researchers_guide(cli, tmp_path):
     assert result.answers == 19 * 98
     hue = [int(name.split(".")[0]) % 6 for name in result.items]
     assert adjusted_rand_score(hue, result.subcommunities.fillna(0)) > 0.5
-    assert "We excluded 1 further source" in Path("results/report.html").read_text(encoding="utf-8")
+    assert "We excluded 1 further participant" in Path("results/report.html").read_text(encoding="utf-8")
     assert Path("results/network.pdf").exists()
     assert len(pd.read_csv("pay.csv")) == 20
 

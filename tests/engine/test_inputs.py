@@ -143,7 +143,8 @@ def test_columns_are_matched_to_rows_by_name():
         (pd.DataFrame([[0, 1, 2], [1, 0, "x"], [2, 1, 0]]), "Row 1, column 2 holds 'x'"),
         (pd.DataFrame(np.zeros((3, 3)), list("abc"), list("abd")), "row 'c' has no column"),
         (pd.DataFrame(np.zeros((3, 3)), list("aab"), list("aab")), "'a' names more than one"),
-        ("distances.csv", "not a str"),
+        ("distances.csv", "no file"),
+        (7, "not 7"),
     ],
 )
 def test_bad_matrices_are_explained(matrix, message):

@@ -114,7 +114,7 @@ def _numbers(table: Any) -> Numbers:
             f"The rows differ in length: row 0 has {lengths[0]} values and row {odd} has {lengths[odd]}."
         ) from error
     if values.ndim == 0:
-        raise InputError(f"Expected an array or a DataFrame of numbers, not a {type(table).__name__}.")
+        raise InputError(f"Expected an array, a DataFrame or a file of numbers, not {table!r:.60}.")
     if values.dtype.kind in "biuf":
         return values.astype(np.float32) if values.dtype == np.float16 else values
     for place, value in np.ndenumerate(values):
