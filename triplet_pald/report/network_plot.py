@@ -40,7 +40,8 @@ def draw_network(ax: Axes, network: Network, points: Floats, named: Ints | None,
         ties = strong.select((strong.confidence >= SURE) == sure)
         within = (groups[ties.a] == groups[ties.b])[:, None]
         colours = to_rgba_array(COLOURS)[(groups[ties.a] - 1) % len(COLOURS)]
-        colours = np.where(within, colours, to_rgba_array(GREY))
+        # Dark, to stand out from the weak ties, unless so many would bury the groups.
+        colours = np.where(within, colours, to_rgba_array(INK if len(strong.a) < 1000 else GREY))
         colours[:, 3] = opacity * (0.4 + 0.6 * ties.confidence)
         widths = width * (np.clip(ties.strength, 0, 1.8) if sure else 1)
         _lines(ax, points, ties, gid, colors=colours, linewidths=widths, linestyles=style)

@@ -21,12 +21,17 @@ class Summarized(Assessment):
         if not self.structured:
             return f"No structure found among {counted(len(self.items), 'item')}."
         items, isolated = counted(len(self.items), "item"), len(self.isolated)
+        if self.main_groups.name == "subcommunity":
+            finer = counted(len(self.members(self.subcommunities)), "subcommunity", "subcommunities")
+            whole = counted(len(self.members(self.communities)), "community", "communities")
+            alone = f", and {isolated:,} {'is' if isolated == 1 else 'are'} isolated" * bool(isolated)
+            return f"{items} form {finer} within {whole}{alone}."
         found = counted(self.communities.nunique(), "community", "communities")
-        found += f" ({counted(isolated, 'isolated item')} included)" * bool(isolated)
-        if self.main_groups.name != "subcommunity":
-            return f"{items} form {found}."
-        finer = counted(len(self.members(self.subcommunities)), "subcommunity", "subcommunities")
-        return f"{items} form {finer}, within {found}."
+        return (
+            f"{items} form {found}"
+            + f" ({counted(isolated, 'isolated item')} included)" * bool(isolated)
+            + "."
+        )
 
     def trust(self) -> list[str]:
         """Sentences on the data, the method, and how well they did."""
