@@ -239,6 +239,10 @@ def question_count(n: int) -> int:
     return n * (n - 1) * (n - 2) // 2
 
 
+DRAWN = 1 << 62
+"""Answers collected here have numbers from this one up. Those read from other tools' tables lie below."""
+
+
 def new_answer_numbers(count: int) -> Ints:
     """Numbers for fresh answers. They are random, so that they also tell answers apart across studies."""
-    return np.random.default_rng().integers(1 << 62, (1 << 63) - 1, count)
+    return np.random.default_rng().integers(DRAWN, (1 << 63) - 1, count)

@@ -16,7 +16,7 @@ from tests.formats.samples import said, survey, whose
 from tests.formats.test_items import picture
 from triplet_pald.formats.accounts import ReadOptions
 from triplet_pald.formats.reading import readings
-from triplet_pald.store import answers, imports, items, sources
+from triplet_pald.store import answers, imports, items, sources, undoing
 from triplet_pald.study.importing import import_readings
 from triplet_pald.triplets import Source, new_answer_numbers
 
@@ -198,6 +198,46 @@ def test_a_study_holds_just_the_answers_of_its_remaining_imports(choices, random
         assert sorted(study.triplets().answered_at) == sorted(tp.read_triplets(expected).answered_at)
 
 
+def test_a_corrected_file_can_replace_a_bad_one(study):
+    study.import_answers(DENSE)
+    corrected = DENSE[DENSE.source != "p0"]
+    assert [study.import_answers(corrected).number for _ in range(2)] == [2, None]
+    assert study.undo_import(1).triplets == 60
+    assert said(study.triplets()) == said(tp.read_triplets(corrected))
+
+
+@pytest.mark.parametrize(("first", "meanwhile"), [(1, 2), (2, 1)])
+@pytest.mark.parametrize("step", ["_hand_over", "_withdraw"])
+def test_two_undos_at_once_lose_nothing(study, monkeypatch, first, meanwhile, step):
+    for rows in (80, 160, 240):
+        study.import_answers(DENSE[:rows])
+    original = getattr(undoing, step)
+
+    def interrupted(*arguments):
+        monkeypatch.setattr(undoing, step, original)
+        study.undo_import(meanwhile)
+        return original(*arguments)
+
+    monkeypatch.setattr(undoing, step, interrupted)
+    study.undo_import(first)
+    assert (len(study.triplets()), stored_rows(study), [entry.triplets for entry in study.imports]) == (
+        240,
+        240,
+        [240],
+    )
+
+
+def test_an_item_without_answers_passes_to_a_later_archive(study, tmp_path):
+    origin = tp.Study()
+    origin.add_items({"z": "never asked"})
+    for rows in (50, 100):
+        origin.import_answers(DENSE[:rows])
+        origin.export(tmp_path / "study.zip")
+        study.import_answers(tmp_path / "study.zip")
+    study.undo_import(1)
+    assert dict(study.items) == dict(origin.items)
+
+
 def test_a_long_run_of_shared_answers_passes_on_whole(study):
     table = pd.concat([DENSE[[*CONTENT, "source"]]] * 30).assign(answer_id=range(7200))
     study.import_answers(table[:7000])
@@ -212,7 +252,12 @@ def test_exports_pasted_into_one_file_hold_each_answer_once():
         50,
     )
     # A session's own time, a counter or whole seconds cannot tell a copy from a second answer.
-    for extra in ({"answered_at": "2024-03-14 09:30:02"}, {"trial_index": range(240), "seconds": 2}):
+    for extra in (
+        {"answered_at": "2024-03-14 09:30:02"},
+        {"trial_index": range(240), "seconds": 2},
+        {"answered_at": "2024-03-14 09:30:02", "response_id": "R_1"},
+        {"answered_at": "2024-03-14 09:30:02", "answer_id": ""},
+    ):
         assert len(tp.read_triplets(pd.concat([DENSE[[*CONTENT, "source"]].assign(**extra)] * 2))) == 480
 
 

@@ -16,6 +16,7 @@ from tests.survey.support import WORDS
 from triplet_pald.settings.model import Settings
 from triplet_pald.settings.toml import parse_settings, write_toml
 from triplet_pald.store.tables import Base
+from triplet_pald.study.surveys import survey_of
 from triplet_pald.survey.survey import Survey
 
 
@@ -116,6 +117,17 @@ def test_a_stale_file_does_not_undo_what_the_dashboard_set(cli, folder):
         said = cli("init", "s.db", "--config", "study.toml").stdout
         assert (current().settings.max_participants, current().settings.practice) == (150, practice)
     assert "practice changed. Kept as set in the dashboard: max_participants." in said
+
+
+def test_another_kind_of_question_keeps_the_dashboards_wording(folder):
+    survey = Survey(tp.Study(), "", file := folder / "study.toml")
+    survey.configure('texts.prompt = "My own"')
+    survey.configure('question = "odd-one-out"', file)
+    texts = survey.current().settings.texts
+    assert (texts.prompt, texts.tie) == ("My own", "All equally alike")
+    assert [version.settings.texts.prompt for version in survey_of(survey.database, survey.study.id)][1:] == [
+        "My own"
+    ] * 2
 
 
 def test_commands_reach_a_running_server(cli, site):

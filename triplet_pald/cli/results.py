@@ -30,8 +30,12 @@ def status(location: str, name: str | None, as_json: bool, **options: Any) -> No
     options = {key: value for key, value in options.items() if value not in (None, ())}
     with tp.Study(location, name, create=False) as study:
         groups = [] if "sources" in options else unpooled_sources(study)
-        found = {group: study.status(**options, sources=group) for group in groups}
-        found = found or {"": study.status(**options)}
+        found = {} if groups else {"": study.status(**options)}
+        for group in groups:
+            try:
+                found[group] = study.status(**options, sources=group)
+            except InputError as error:
+                click.echo(f"{printable(group)}: {error}", err=True)
     if as_json:
         plain = {group: each._asdict() for group, each in found.items()}
         click.echo(json.dumps(plain if groups else plain[""]))

@@ -115,20 +115,21 @@ def duplicates(rows: Rows, triplets: Triplets) -> Bools:
     timed, measured = ~np.isnat(triplets.answered_at), ~np.isnan(duration)
     if np.sum([timed.any(), measured.any(), ids is not None]) < 2 or (np.diff(moment) > 0).all():
         return found
-    telling = (
-        (timed & (moment % MINUTE != 0)).astype(np.int8)
-        + (measured & (duration % 1 != 0))
-        + (ids is not None)
-    )
     # A cheap key narrows the rows down to the few that need comparing.
-    key = moment + duration.view(np.int64) + (triplets.question_keys() << 24) + triplets.source
+    question = triplets.question_keys()
+    key = moment + duration.view(np.int64) + (question << 24) + triplets.source
     ordered = np.sort(key)
-    recurring = pd.Series(key).isin(ordered[1:][ordered[1:] == ordered[:-1]]).to_numpy()
-    if len(alike := np.flatnonzero(recurring & (telling >= 2) & rows.open)):
-        part = triplets.select(alike)
-        columns = [part.source, part.anchor, part.left, part.right, part.choice, moment[alike], part.seconds]
-        columns += [] if ids is None else [as_text(ids.take(alike)).to_numpy()]
-        found[alike] = pd.DataFrame(dict(enumerate(columns))).duplicated()
+    if not len(recurring := ordered[1:][ordered[1:] == ordered[:-1]]):
+        return found
+    evidence = (timed & (moment % MINUTE != 0)).astype(np.int8) + (measured & (duration % 1 != 0))
+    columns = [triplets.source, question, triplets.left, triplets.choice, moment, duration]
+    if ids is not None:
+        columns.append(number := answer_numbers(ids))
+        # An id that a source has for many questions is its session's. An answer makes three triplets at most.
+        questions = pd.Series(question).groupby([triplets.source, number]).transform("nunique").to_numpy()
+        evidence += questions <= (3 if "answer_id" in rows else 1)
+    alike = np.flatnonzero(pd.Series(key).isin(recurring).to_numpy() & (evidence >= 2) & rows.open)
+    found[alike] = pd.DataFrame({k: column[alike] for k, column in enumerate(columns)}).duplicated()
     return found
 
 

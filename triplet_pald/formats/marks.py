@@ -13,10 +13,10 @@ from triplet_pald.formats.cells import Cells, as_text
 from triplet_pald.formats.details import MINUTE, UNNAMED
 from triplet_pald.formats.keys import counted_off, group_sums, hashed, mix
 from triplet_pald.hashing import Keys
-from triplet_pald.triplets import Choice, Triplets
+from triplet_pald.triplets import DRAWN, Choice, Triplets
 
 # An answer's number says where it came from: its row's id, its table as a whole, or a random draw.
-BY_ID, BY_TABLE, DRAWN = 1 << 60, 1 << 61, 1 << 62
+BY_ID, BY_TABLE = DRAWN // 4, DRAWN // 2
 
 
 class Marks(NamedTuple):

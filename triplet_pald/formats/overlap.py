@@ -11,9 +11,9 @@ from triplet_pald.errors import InputError
 from triplet_pald.formats.accounts import Overlap, Reading
 from triplet_pald.formats.details import MINUTE
 from triplet_pald.formats.keys import among, find, group_sums, mix
-from triplet_pald.formats.marks import BY_ID, DRAWN, Marks
+from triplet_pald.formats.marks import BY_ID, Marks
 from triplet_pald.hashing import Keys
-from triplet_pald.triplets import Triplets
+from triplet_pald.triplets import DRAWN, Triplets
 
 _TIME_UNITS = (MINUTE // 60, MINUTE, 24 * 60 * MINUTE)
 _TELLING_ROWS = 20

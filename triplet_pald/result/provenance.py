@@ -5,7 +5,7 @@ import re
 import numpy as np
 
 from triplet_pald.result.findings import Findings
-from triplet_pald.triplets import PSEUDONYM, Reason, Source, Triplets
+from triplet_pald.triplets import DRAWN, PSEUDONYM, Reason, Source, Triplets
 from triplet_pald.wording import counted, listed, percent
 
 
@@ -46,7 +46,7 @@ def _survey(result: Findings, triplets: Triplets) -> list[str]:
     """What the versions of the settings asked that were in force when someone began."""
     versions = result.basis.materials.survey
     surveyed = np.array([bool(re.fullmatch(PSEUDONYM, source.name)) for source in triplets.sources])
-    rows = surveyed[triplets.source] & ~np.isnat(triplets.answered_at)
+    rows = surveyed[triplets.source] & (triplets.answer >= DRAWN) & ~np.isnat(triplets.answered_at)
     if not versions or not rows.all():
         return []
     began = triplets.answered_at.view(np.int64)[np.unique(triplets.source, return_index=True)[1]]

@@ -30,10 +30,20 @@ def changed_keys(before: Settings, after: Settings) -> list[str]:
 def merged(edited: Settings, original: Settings, present: Settings, place: str) -> Settings:
     """The present settings, with the keys in which a file was edited since its original."""
     values, new = present.model_dump(), _flat(edited)
-    for key in changed_keys(original, edited):
+    # A text that only followed the kind of question was not edited.
+    own_texts = _reworded(present) - _reworded(original) - _reworded(edited)
+    for key in set(changed_keys(original, edited)) - own_texts:
         section, _, name = key.rpartition(".")
         (values[section] if section else values)[name] = new[key]
     return checked(values, f"{place}, with what was since set in the dashboard,")
+
+
+def _reworded(settings: Settings) -> set[str]:
+    return {
+        key
+        for key in changed_keys(Settings(question=settings.question), settings)
+        if key.startswith("texts.")
+    }
 
 
 def _flat(settings: Settings) -> dict[str, Any]:

@@ -42,13 +42,17 @@ class Import(NamedTuple):
 
 
 class Batch(NamedTuple):
-    """What an import brings. `items` are those of the triplets, and `shared` the row ids of the stored
-    answers that its files had too. `survey` holds an archive's versions of the settings."""
+    """What an import brings.
+
+    `items` are those of the triplets, and `unasked` the ones that an archive lists without answers. `shared`
+    has the row ids of the stored answers that its files had too, and `survey` an archive's settings.
+    """
 
     label: str
     triplets: Triplets
     items: Sequence[Item]
     retired: Collection[str]
+    unasked: Collection[str]
     shared: Ints
     survey: Sequence[survey_setup.Wording]
 
@@ -85,12 +89,36 @@ def wait_for_turn(database: Database, study: int) -> None:
     sweep(database, study)
 
 
-def is_under_way(connection: Connection, study: int) -> bool:
-    """Whether an import is pending. None can begin until this transaction ends."""
+def take_turn(connection: Connection, study: int) -> None:
+    """No other import or undo of the study begins a step until this transaction ends."""
     connection.execute(select(StudyRow.id).where(StudyRow.id == study).with_for_update(key_share=True))
+
+
+def is_under_way(connection: Connection, study: int) -> bool:
     return bool(
         connection.scalar(select(exists().where(ImportRow.study_id == study, ImportRow.state == "pending")))
     )
+
+
+def is_repeated(connection: Connection, study: int, shared: Ints) -> bool:
+    """Whether the imported answers among these are none, or just those that one import's files had."""
+    imported = select(AnswerRow.id, AnswerRow.import_id).where(
+        AnswerRow.study_id == study, AnswerRow.import_id.is_not(None)
+    )
+    with connection.execute(imported) as result:
+        row_id, owner = np.array(result.cursor.fetchall(), np.int64).reshape(-1, 2).T
+    if not (wanted := np.isin(row_id, shared)).any():
+        return True
+    for entry in list_imports(connection, study):
+        runs = select(SharedAnswersRow.first_id, SharedAnswersRow.last_id + 1).where(
+            SharedAnswersRow.import_id == entry.number
+        )
+        borders = np.sort([border for run in connection.execute(runs) for border in run])
+        if np.array_equal(
+            wanted, (owner == entry.number) | (np.searchsorted(borders, row_id, "right") % 2 == 1)
+        ):
+            return True
+    return False
 
 
 def describe(database: Database, connection: Connection, study: int, brought: Batch) -> None:
@@ -111,6 +139,7 @@ def write_import(
     """Store the triplets and return the import's number, or None if `history` has changed since."""
     triplets = brought.triplets
     with database.writing() as connection:
+        take_turn(connection, study)
         if is_under_way(connection, study) or history(connection, study) != since:
             return None
         row = {
@@ -133,7 +162,7 @@ def write_import(
             source_ids = np.array(sources.add_sources(database, connection, study, triplets.sources, batch))
             named = select(ItemRow.name, ItemRow.id).where(ItemRow.study_id == study)
             known = dict(connection.execute(named).all())
-        item_ids, start = np.array([known[name] for name in triplets.items]), 0
+        item_ids, start = np.array([known[name] for name in triplets.items], int), 0
         while (part := triplets.select(slice(start, start + turns.rows))).rows:
             statements = answers.insertions(paramstyle, study, part, item_ids, source_ids, batch)
             with turns.writing(sized=True) as connection:
@@ -154,6 +183,10 @@ def write_import(
             in_use = (ItemRow.import_id == batch, ItemRow.name.not_in(brought.retired))
             connection.execute(update(ItemRow).where(*in_use).values(retired_at=None))
             describe(database, connection, study, brought)
+            for name in brought.unasked:
+                # No answer would keep it, were the import that first brought it undone.
+                earlier = (ItemRow.study_id == study, ItemRow.name == name, ItemRow.import_id != batch)
+                connection.execute(update(ItemRow).where(*earlier).values(import_id=batch))
     except BaseException:
         with suppress(StoreError):
             _abandon(database, batch)

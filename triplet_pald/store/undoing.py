@@ -28,20 +28,21 @@ def undo_import(database: Database, study: int, number: int | None) -> Import:
     while True:
         imports.wait_for_turn(database, study)
         with database.reading() as connection:
-            done = [entry.number for entry in imports.list_imports(connection, study)]
+            listed = imports.list_imports(connection, study)
+        done = [entry.number for entry in listed]
         number = max(done, default=None) if number is None else number
         if number is None or number not in done:
             numbers = ", ".join(map(str, done)) or "none"
             raise InputError(f"There is no such import to undo. The study's imports are: {numbers}.")
-        for later in done[done.index(number) + 1 :]:
-            _hand_over(database, number, later)
-        if undone := _withdraw(database, study, number, done):
+        # Another undo may be handing answers to this import, so only a pass that changes nothing is the last.
+        moved = [_hand_over(database, study, number, later) for later in done[done.index(number) + 1 :]]
+        if not any(moved) and _withdraw(database, study, number, listed):
             imports.sweep(database, study)
-            return undone
+            return listed[done.index(number)]
 
 
-def _hand_over(database: Database, batch: int, heir: int) -> None:
-    """Both imports are in force meanwhile, so the study stays whole if this is cut short."""
+def _hand_over(database: Database, study: int, batch: int, heir: int) -> bool:
+    """Whether anything changed. Both imports stay in force, so the study is whole if this is cut short."""
     shared = select(SharedAnswersRow.first_id, SharedAnswersRow.last_id).where(
         SharedAnswersRow.import_id == heir
     )
@@ -49,9 +50,12 @@ def _hand_over(database: Database, batch: int, heir: int) -> None:
         runs = [(first, last) for first, last in connection.execute(shared)]
     within = AnswerRow.id.between(bindparam("first"), bindparam("last"))
     move = update(AnswerRow).where(AnswerRow.import_id == batch, within).values(import_id=heir)
-    turns = Turns(database)
+    turns, changed = Turns(database), False
     while runs:
         with turns.writing(sized=True) as connection:
+            imports.take_turn(connection, study)
+            if not {batch, heir} <= {entry.number for entry in imports.list_imports(connection, study)}:
+                return True
             moved = spanned = 0
             for _ in range(_RUNS_AT_ONCE):
                 if not runs or spanned >= turns.rows:
@@ -64,19 +68,19 @@ def _hand_over(database: Database, batch: int, heir: int) -> None:
             for number, change in ((batch, -moved), (heir, moved)):
                 this = update(ImportRow).where(ImportRow.id == number)
                 connection.execute(this.values(triplets=ImportRow.triplets + change))
+        changed |= moved > 0
+    return changed
 
 
-def _withdraw(database: Database, study: int, batch: int, done: list[int]) -> Import | None:
-    """None if another import has begun meanwhile, since that may rely on this one's answers."""
+def _withdraw(database: Database, study: int, batch: int, listed: list[Import]) -> bool:
+    """False if the imports have changed meanwhile, since another may now rely on this one's answers."""
     with database.reading() as connection:
         scanned = connection.scalar(select(func.max(AnswerRow.id))) or 0
         heirs = _heirs(connection, batch, AnswerRow.id <= scanned)
     with database.writing() as connection:
-        if imports.is_under_way(connection, study):
-            return None
-        listed = {entry.number: entry for entry in imports.list_imports(connection, study)}
-        if list(listed) != done:
-            return None
+        imports.take_turn(connection, study)
+        if imports.is_under_way(connection, study) or imports.list_imports(connection, study) != listed:
+            return False
         # Only what came in during the long scan is looked at while others wait.
         for (table, row_id), heir in (heirs | _heirs(connection, batch, AnswerRow.id > scanned)).items():
             connection.execute(
@@ -84,7 +88,7 @@ def _withdraw(database: Database, study: int, batch: int, done: list[int]) -> Im
             )
         connection.execute(update(ImportRow).where(ImportRow.id == batch).values(state="undone", label=""))
         connection.execute(update(ItemRow).where(ItemRow.import_id == batch).values(retired_at=now()))
-    return listed[batch]
+    return True
 
 
 def _heirs(

@@ -23,7 +23,7 @@ from triplet_pald.wording import counted
 
 @dataclass(frozen=True, repr=False)
 class Imported:
-    """What an import did, in triplets. `number` undoes it, and is None if it brought nothing new."""
+    """What an import did, in triplets. `number` undoes it, and is None if it only repeated another."""
 
     number: int | None
     added: int
@@ -63,7 +63,10 @@ def import_readings(
             present = items.item_ids(connection, study, with_retired=True)
         batch, erased = _what_is_new(database, study, parts, overlap)
         added = batch.triplets.rows
-        if not added and present.keys() >= set(batch.triplets.items):
+        with database.reading() as connection:
+            is_idle = not added and present.keys() >= set(batch.triplets.items)
+            is_idle = is_idle and imports.is_repeated(connection, study, batch.shared)
+        if is_idle:
             with database.writing() as connection:
                 imports.describe(database, connection, study, batch)
             return Imported(None, 0, given - erased, erased, accounts)
@@ -105,10 +108,16 @@ def _what_is_new(
         triplets=whole,
         items=[content.get(name, Item(name)) for name in whole.items],
         retired={name for part in parts for name in part.retired},
+        unasked={name for part in parts if part.content for name in _unasked(part.triplets)},
         shared=row_ids[ledger.shared],
         survey=next((_versions(part) for part in parts if part.survey), []),
     )
     return batch, erased
+
+
+def _unasked(triplets: Triplets) -> list[str]:
+    shown = np.bincount(np.r_[triplets.anchor, triplets.left, triplets.right], minlength=len(triplets.items))
+    return [triplets.items[k] for k in np.flatnonzero(shown == 0)]
 
 
 def _versions(archive: Reading) -> list[Wording]:

@@ -10,7 +10,7 @@ from triplet_pald.errors import InputError
 from triplet_pald.store import answers, items, measurements
 from triplet_pald.store.database import Database
 from triplet_pald.store.sources import stored_sources
-from triplet_pald.triplets import DISTANCE, SIMILARITY, Choice, Reason, Triplets
+from triplet_pald.triplets import DISTANCE, DRAWN, SIMILARITY, Choice, Reason, Triplets
 
 if TYPE_CHECKING:
     from triplet_pald.result.result import Result
@@ -102,5 +102,5 @@ def _steps(ranks: Ints, start: int) -> tuple[Ints, ...]:
     )
     return tuple(
         np.broadcast_to(column, kept.shape)[kept]
-        for column in (*columns, (1 << 62) + anchor * n + np.arange(n - 1))
+        for column in (*columns, DRAWN + anchor * n + np.arange(n - 1))
     )

@@ -3,7 +3,10 @@
 import math
 from typing import NamedTuple
 
+import numpy as np
+
 from triplet_pald.errors import InputError
+from triplet_pald.hashing import scramble
 from triplet_pald.inference.forecast import answers_needed
 from triplet_pald.result.result import Result
 from triplet_pald.wording import counted
@@ -74,32 +77,33 @@ def status_of(result: Result | None, items: int, level: float, prices: Prices) -
     more = answers_needed(estimate, level)
     if isinstance(more, str):
         return status._replace(advice=more)
+    # An odd one out is asked and paid for once, and stored as two triplets.
+    compared = estimate.triplets.comparisons()
+    asked = len(np.unique(scramble(compared.answer.astype(np.uint64)) + compared.source.astype(np.uint64)))
     if people := kinds.count("person"):
-        prices = _as_surveyed(prices, result, people)
-    return _priced(status, more, prices)
+        prices = _as_surveyed(prices, result, math.ceil(asked / people))
+    return _priced(status, more, more * asked / result.answers, prices)
 
 
 def _done(status: Status, advice: str) -> Status:
     return status._replace(more_answers=0, more_participants=0, more_cost=0.0, advice=advice)
 
 
-def _as_surveyed(prices: Prices, result: Result, people: int) -> Prices:
-    each, cost = math.ceil(result.answers / people), None
+def _as_surveyed(prices: Prices, result: Result, each: int) -> Prices:
+    cost = None
     for settings, _ in result.basis.materials.survey[-1:]:
-        cost = settings.cost_per_participant or None
-        # An answer about three items is stored as two triplets.
-        each = (settings.answers_per_participant - settings.checks) * (1 + settings.is_odd_one_out)
+        each, cost = settings.answers_per_participant - settings.checks, settings.cost_per_participant or None
     given = prices.cost_per_participant
     return Prices(
         prices.answers_per_participant or each, cost if given is None else given, prices.cost_per_answer
     )
 
 
-def _priced(status: Status, more: int, prices: Prices) -> Status:
+def _priced(status: Status, more: int, questions: float, prices: Prices) -> Status:
     participants = (
-        math.ceil(more / prices.answers_per_participant) if prices.answers_per_participant else None
+        math.ceil(questions / prices.answers_per_participant) if prices.answers_per_participant else None
     )
-    cost = None if prices.cost_per_answer is None else more * prices.cost_per_answer
+    cost = None if prices.cost_per_answer is None else questions * prices.cost_per_answer
     if participants is not None and prices.cost_per_participant is not None:
         cost = (cost or 0) + participants * prices.cost_per_participant
     advice = f"Reaching {status.level:.2f} should take about {counted(more, 'more answer')}"

@@ -10,7 +10,7 @@ if TYPE_CHECKING:
 
 
 def survey_of(database: Database, study: int) -> list["DatedSettings"]:
-    """Each version of the settings, oldest first. Pydantic loads only for a study that has any."""
+    """The settings that were ever in force, oldest first. Pydantic loads only for a study that has any."""
     with database.reading() as connection:
         versions = survey_setup.versions(connection, study)
     if not versions:
@@ -18,4 +18,7 @@ def survey_of(database: Database, study: int) -> list["DatedSettings"]:
     from triplet_pald.settings.model import Settings
     from triplet_pald.settings.published import DatedSettings
 
-    return [DatedSettings(Settings.model_validate_json(each.settings), each.created_at) for each in versions]
+    return [
+        DatedSettings(Settings.model_validate_json(each.settings), each.created_at)
+        for each in {each.created_at: each for each in versions}.values()
+    ]

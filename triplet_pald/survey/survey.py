@@ -35,7 +35,7 @@ class Survey:
         if not has_survey(study):
             with self.database.writing() as connection:
                 if survey_setup.begin(self.database, connection, study.id, "open"):
-                    _add_version(connection, study, toml or write_toml(Settings()), file)
+                    _add_version(connection, study, toml or write_toml(Settings()), file, now())
 
     def current(self, *, check: bool = True) -> Snapshot:
         """The survey as it stands or, without `check`, as it stood within the last seconds."""
@@ -62,9 +62,10 @@ class Survey:
             wanted = merged(given, snapshot.settings_of[last.id], snapshot.settings, place)
         if (toml, file and str(file.absolute())) != (last.toml, last.file):
             with self.database.writing() as connection:
-                _add_version(connection, self.study, toml, file)
+                # The file's text is kept for its next edit. One that is merged is superseded at once.
+                _add_version(connection, self.study, toml, file, moment := now())
                 if wanted != given:
-                    _add_version(connection, self.study, write_toml(wanted), None)
+                    _add_version(connection, self.study, write_toml(wanted), None, moment)
         return Applied(place, changed_keys(snapshot.settings, wanted), changed_keys(given, wanted))
 
     def take_up_edits(self) -> Applied | None:
@@ -119,7 +120,7 @@ def _place(file: Path | None) -> str:
     return str(file or "The text of the settings")
 
 
-def _add_version(connection: Connection, study: Study, toml: str, file: Path | None) -> None:
+def _add_version(connection: Connection, study: Study, toml: str, file: Path | None, moment: int) -> None:
     settings = parse_settings(toml, _place(file)).model_dump_json()
-    version = survey_setup.Wording(toml, settings, str(file.absolute()) if file else None, now())
+    version = survey_setup.Wording(toml, settings, str(file.absolute()) if file else None, moment)
     survey_setup.add_version(connection, study.id, version)
