@@ -26,9 +26,9 @@ class SimilarNamesError(InputError):
     def __init__(self, name: str, other: str) -> None:
         self.name = name
         super().__init__(
-            f"{name!r} and {other!r} differ only by case or spacing, or a final dot. Correct one of them, "
-            "or pass --similar-names merge if they are one item and --similar-names keep if they are two "
-            "(similar_names= in Python)."
+            f"{name!r} and {other!r} differ only by case or spacing, a final dot or the form of a number. "
+            "Correct one of them, or pass --similar-names merge if they are one item and --similar-names "
+            "keep if they are two (similar_names= in Python)."
         )
 
 

@@ -135,6 +135,28 @@ def test_changed_names_or_answers_are_asked_about(tmp_path):
             study.import_answers(changed)
 
 
+@pytest.mark.parametrize("extra", [[], ["seconds"], ["answered_at"]])
+@pytest.mark.parametrize("step", [1, -1])
+def test_an_archive_beside_its_original_is_asked_about(tmp_path, extra, step):
+    origin, study, table = tp.Study(), tp.Study(), DENSE[[*CONTENT, "source", *extra]][:24]
+    origin.import_answers(table)
+    origin.export(tmp_path / "study.zip")
+    first, second = [tmp_path / "study.zip", table][::step]
+    study.import_answers(first)
+    with pytest.raises(tp.TripletPaldError, match="--overlap"):
+        study.import_answers(second)
+    assert study.import_answers(second, overlap="same").added == 0
+
+
+def test_numbers_saved_in_another_form_are_asked_about():
+    study, table = tp.Study(), survey(40, names=["001", "002", "003", "010"])
+    study.import_answers(table)
+    resaved = table.astype(dict.fromkeys(["anchor", "left", "right"], int))
+    with pytest.raises(tp.TripletPaldError, match="form of a number"):
+        study.import_answers(resaved)
+    assert study.import_answers(resaved, similar_names="merge").added == 0
+
+
 def test_one_bad_file_stores_nothing(saved, cli, tmp_path):
     good, bad = saved(DENSE), saved("anchor,winner,loser\na,b,c\na,b,b\n", "bad.csv")
     assert "line 3" in cli("import", tmp_path / "s.db", good, bad, status=2).stderr
@@ -251,6 +273,8 @@ def test_exports_pasted_into_one_file_hold_each_answer_once():
         said(tp.read_triplets(DENSE)),
         50,
     )
+    untimed = pd.concat([DENSE[:150], DENSE[100:]]).drop(columns="answered_at")
+    assert len(tp.read_triplets(untimed)) == 240
     # A session's own time, a counter or whole seconds cannot tell a copy from a second answer.
     for extra in (
         {"answered_at": "2024-03-14 09:30:02"},
@@ -303,6 +327,7 @@ def test_an_archive_comes_back_equal_under_pseudonyms(study, saved, tmp_path):
     )
     study.import_answers(pd.DataFrame({"a": ["a"], "b": ["b"], "odd": ["gone"]}))
     study.exclude("ann@example.org", "ann@example.org was too quick")
+    study.exclude("p2", "shared a desk with ann@example.org")
     with study.database.writing() as connection:
         connection.execute(text("UPDATE items SET retired_at = 1 WHERE name = 'gone'"))
     path = tmp_path / "study.zip"

@@ -172,3 +172,14 @@ def test_what_r_and_pandas_write_is_analysed_from_python_as_it_is(saved):
         tp.analyze(saved(expected.cohesion.to_csv(), "C.csv"))
     with pytest.raises(tp.TripletPaldError, match=r"write\.csv"):
         tp.read_matrix(saved(gzip.compress(b"X\n\0\0\0\3\0\4"), "d.rds"))
+
+
+def test_distances_given_as_similarities_are_noticed(saved):
+    with pytest.warns(UserWarning, match="looks like distances"):
+        tp.analyze_similarities(saved(NAMED.to_csv()))
+
+
+def test_a_dist_that_r_wraps_five_to_a_line(saved):
+    values = pdist(np.arange(9)[:, None] ** 2)
+    text = "\n".join(" ".join(map(str, values[start : start + 5])) for start in range(0, 36, 5))
+    np.testing.assert_array_equal(tp.read_matrix(saved(text, "d.txt")), squareform(values))

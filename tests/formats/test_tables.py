@@ -72,11 +72,11 @@ def test_an_accent_is_one_however_it_is_typed(saved):
     assert len(tp.read_triplets(saved(OWN + "caf\xe9,a,b,left\na,cafe\u0301,b,left\n")).items) == 3
 
 
-@pytest.mark.parametrize("text", ["0,1,2\n1,2,3\n", "i,j,k\n0,1,2\n1,2,3\n", "0  1 2\n1 2 3\n"])
+@pytest.mark.parametrize("text", ["1,2,3\n0,1,2\n", "i,j,k\n1,2,3\n0,1,2\n", "1  2 3\n0 1 2\n"])
 def test_three_bare_columns_are_never_guessed(saved, text):
     with pytest.raises(tp.TripletPaldError, match="do not say which item won"):
         tp.read_triplets(saved(text))
-    assert said(tp.read_triplets(saved(text), columns=["anchor", "loser", "winner"])) == ["0 2 1", "1 3 2"]
+    assert said(tp.read_triplets(saved(text), columns=["anchor", "loser", "winner"])) == ["1 3 2", "0 2 1"]
 
 
 def test_a_first_row_of_words_is_not_guessed_to_be_an_answer(saved):
@@ -300,3 +300,48 @@ def test_cblearn_in_both_directions():
 def test_what_is_no_table_gets_a_message(wrong):
     with pytest.raises(tp.TripletPaldError):
         tp.read_triplets(wrong)
+
+
+def test_joined_files_may_repeat_their_header_but_not_turn_it(saved):
+    assert len(tp.read_triplets(saved("\ufeffanchor,winner,loser\ncat,dog,eel\n" * 2))) == 2
+    with pytest.raises(tp.TripletPaldError, match="line 3 is a second header"):
+        tp.read_triplets(
+            saved("anchor,winner,loser\na,b,c\nanchor,loser,winner\na,c,b\n"), skip_bad_rows=True
+        )
+
+
+def test_r_tells_a_missing_value_from_the_name_na(saved):
+    text = '"","anchor","winner","loser"\n"1","a,NA,b","NA","eel"\n"2","eel",NA,"cat"\n'
+    with pytest.raises(tp.TripletPaldError, match="line 3: winner is empty"):
+        tp.read_triplets(saved(text))
+    assert tp.read_triplets(saved(text.replace(',NA,"', ',"x","'))).items == (
+        "NA",
+        "a,NA,b",
+        "cat",
+        "eel",
+        "x",
+    )
+    assert "NA" in tp.read_triplets(saved('"anchor","winner","loser"\ncat,NA,eel\n')).items
+
+
+def test_an_array_as_pandas_and_numpy_save_it(saved, tmp_path):
+    rows, roles = [[3, 4, 12], [4, 12, 0]], ["anchor", "winner", "loser"]
+    np.savetxt(tmp_path / "a.txt", rows)
+    with pytest.raises(tp.TripletPaldError, match="--columns anchor=0,winner=1,loser=2"):
+        tp.read_triplets(path := saved(pd.DataFrame(rows)), columns=roles)
+    for file, columns in ((path, dict(zip(roles, "012", strict=True))), (tmp_path / "a.txt", roles)):
+        assert said(tp.read_triplets(file, columns=columns)) == ["3 4 12", "4 12 0"]
+    assert len(tp.read_triplets(saved("0,1,2\n0,1,3\n"), columns=roles)) == 2
+
+
+def test_counts_as_r_names_them(saved):
+    assert len(tp.read_triplets(saved("anchor,winner,loser,Freq\na,b,c,3\na,c,b,0\n"))) == 3
+    with pytest.raises(tp.TripletPaldError, match="count=n"):
+        tp.read_triplets(path := saved("anchor,winner,loser,n\na,b,c,3\n"))
+    assert [len(tp.read_triplets(path, columns={"count": name})) for name in ("n", None)] == [3, 1]
+
+
+def test_a_jspsych_prompt_is_no_anchor(saved):
+    run = [trial | {"stimulus": "<p>Which is most like a cat?</p>"} for trial in jspsych_run()]
+    with pytest.raises(tp.TripletPaldError, match="holds prompts"):
+        tp.read_triplets(saved(json.dumps(run), "run.json"))

@@ -25,6 +25,7 @@ def archived(site, tmp_path):
         toml_of(answers_per_participant=6, cost_per_participant=2, texts={"consent": "Größe\n\n$5"})
     )
     site.person("platform-2").finish()
+    survey.study.exclude(survey.study.sources[0].name, "platform-1 is platform-2 again")
     survey.study.export(path := tmp_path / "study.zip")
     return survey, path
 

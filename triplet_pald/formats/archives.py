@@ -5,7 +5,7 @@ import json
 import mimetypes
 import re
 import zipfile
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 from itertools import chain
 from typing import Any
@@ -54,19 +54,38 @@ With triplet-pald installed, "triplet-pald analyze THIS.zip" finds the communiti
 """
 
 
-def pseudonymous(source: Source, secret: bytes) -> Source:
-    """A person under a name that is the same in each export of a study, and that only the study can trace."""
+def pseudonym(source: Source, secret: bytes) -> str:
+    """For a person, a name that is the same in each export of a study, and that only the study can trace."""
     if source.kind != "person" or re.fullmatch(f"{UNNAMED}|{PSEUDONYM}", source.name):
-        return source
-    name = (
+        return source.name
+    return (
         "person-"
         + hashlib.blake2b(source.name.encode(), digest_size=6, key=secret, person=b"name").hexdigest()
     )
-    mention = rf"(?<![\w.]){re.escape(source.name)}(?!\w)"
-    scrub = source.exclusion and not (source.name.isdigit() and len(source.name) < 4)
-    return Source(
-        name, source.kind, re.sub(mention, name, source.exclusion or "") if scrub else source.exclusion
-    )
+
+
+def published_sources(
+    sources: Sequence[Source], secret: bytes | None, platform_ids: Mapping[str, str]
+) -> tuple[Source, ...]:
+    """With a secret, under pseudonyms. A reason for exclusion may name anyone, also by a platform id."""
+    names = {
+        **platform_ids,
+        **{source.name: pseudonym(source, secret) if secret else source.name for source in sources},
+    }
+    # A short number in a reason is more likely a count.
+    private = [name for name in names if names[name] != name and not (name.isdigit() and len(name) < 4)]
+
+    def scrubbed(reason: str) -> str:
+        named = "|".join(
+            map(re.escape, sorted((name for name in private if name in reason), key=len, reverse=True))
+        )
+        return (
+            re.sub(rf"(?<![^\W_])({named})(?![^\W_])", lambda found: names[found[0]], reason)
+            if named
+            else reason
+        )
+
+    return tuple(Source(names[name], kind, reason and scrubbed(reason)) for name, kind, reason in sources)
 
 
 def write_archive(

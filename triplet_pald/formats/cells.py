@@ -50,6 +50,15 @@ def is_number(text: str) -> bool:
     return bool(_NUMERAL.fullmatch(unicodedata.normalize("NFKC", text).strip().replace("−", "-")))
 
 
+def whole_number(name: str) -> str:
+    """A name as it stays whichever way a spreadsheet or pandas has saved it.
+
+    >>> [whole_number(name) for name in ("007", "7.0", "7b")]
+    ['7', '7', '7b']
+    """
+    return re.sub(r"\A0*(\d+)(\.0)?\Z", r"\1", name)
+
+
 def as_text(cells: Cells) -> Cells:
     return pc.fill_null(cells.cast(pa.string()), "")
 
@@ -65,7 +74,9 @@ class Labels(NamedTuple):
         if not pa.types.is_dictionary(cells.type):
             cells = pc.dictionary_encode(as_text(cells) if pa.types.is_null(cells.type) else cells)
         whole = cells.combine_chunks() if isinstance(cells, pa.ChunkedArray) else cells
-        values = [unescape(value.strip()) for value in as_text(whole.dictionary).to_pylist()]
+        values = [
+            unescape(value.removeprefix("\ufeff").strip()) for value in as_text(whole.dictionary).to_pylist()
+        ]
         codes = whole.indices
         if codes.null_count:
             codes, values = pc.fill_null(codes.cast(pa.int32()), len(values)), [*values, ""]

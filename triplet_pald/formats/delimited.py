@@ -33,6 +33,7 @@ class DelimitedGrid(Grid):
         hint = re.match(rb'"?sep=(.)"?[\r\n]', self._data)
         self._hinted = bool(hint)
         self.separator = hint[1].decode() if hint else self._likely_separator()
+        self._data = _without_bare_na(self._data, re.escape(self.separator.encode()))
 
     def _lines(self) -> Iterator[str]:
         return io.TextIOWrapper(io.BytesIO(self._data), "utf-8", newline="")
@@ -95,3 +96,14 @@ class DelimitedGrid(Grid):
             return None
         limit_rows(self.place, len(table))
         return [table[names[column]] for column in wanted]
+
+
+def _without_bare_na(data: bytes, separator: bytes) -> bytes:
+    """R quotes all text, and so its NA without quotes is no name but an empty cell."""
+    quoted, bare = rb'"[^"]*"', rb"(?<![^%s\n])NA(?![^%s\r\n])" % (separator, separator)
+    if not data.startswith(b'"') or separator == rb"\ " or b"NA" not in data:
+        return data
+    sample = re.sub(quoted + b"|" + bare, b"", b"".join(islice(io.BytesIO(data), 20)))
+    if re.search(rb"[A-Za-z]{2}", re.sub(rb"TRUE|FALSE|NaN|Inf", b"", sample)) or not re.search(bare, data):
+        return data
+    return re.sub(b"(%s)|%s" % (quoted, bare), rb"\1", data)

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from triplet_pald.arrays import Bools, Floats, Ints
 from triplet_pald.formats.cells import Cells, as_text, simplified, times
 from triplet_pald.formats.rows import Rows
-from triplet_pald.triplets import Reason, Source, Triplets
+from triplet_pald.triplets import Reason, Source
 
 UNNAMED = "unnamed"
 _REASONS = {
@@ -103,34 +103,6 @@ def sources(rows: Rows, asked: Bools) -> tuple[list[Source], Ints]:
     kinds = described("source_kind", lambda text: text.lower() or "person")
     excluded = described("exclusion", lambda text: None if text.lower() in ("", "na", "false", "0") else text)
     return [Source(name, kinds.get(n, "person"), excluded.get(n)) for n, name in enumerate(names)], source
-
-
-def duplicates(rows: Rows, triplets: Triplets) -> Bools:
-    """Rows that are an earlier one over again, as where overlapping exports were pasted into one file.
-
-    People do answer a question twice, so it takes two of an exact time, an exact duration and an id.
-    """
-    found, ids = np.zeros(triplets.rows, bool), rows.cells.get("answer_id", rows.cells.get("row_id"))
-    moment, duration = triplets.answered_at.view(np.int64), triplets.seconds
-    timed, measured = ~np.isnat(triplets.answered_at), ~np.isnan(duration)
-    if np.sum([timed.any(), measured.any(), ids is not None]) < 2 or (np.diff(moment) > 0).all():
-        return found
-    # A cheap key narrows the rows down to the few that need comparing.
-    question = triplets.question_keys()
-    key = moment + duration.view(np.int64) + (question << 24) + triplets.source
-    ordered = np.sort(key)
-    if not len(recurring := ordered[1:][ordered[1:] == ordered[:-1]]):
-        return found
-    evidence = (timed & (moment % MINUTE != 0)).astype(np.int8) + (measured & (duration % 1 != 0))
-    columns = [triplets.source, question, triplets.left, triplets.choice, moment, duration]
-    if ids is not None:
-        columns.append(number := answer_numbers(ids))
-        # An id that a source has for many questions is its session's. An answer makes three triplets at most.
-        questions = pd.Series(question).groupby([triplets.source, number]).transform("nunique").to_numpy()
-        evidence += questions <= (3 if "answer_id" in rows else 1)
-    alike = np.flatnonzero(pd.Series(key).isin(recurring).to_numpy() & (evidence >= 2) & rows.open)
-    found[alike] = pd.DataFrame({k: column[alike] for k, column in enumerate(columns)}).duplicated()
-    return found
 
 
 def format_answer_ids(numbers: Ints) -> Cells:

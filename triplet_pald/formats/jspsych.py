@@ -10,6 +10,7 @@ from pathlib import PurePosixPath
 import numpy as np
 import pyarrow as pa
 
+from triplet_pald.errors import InputError
 from triplet_pald.formats.cells import MISSING, Labels, simplified
 from triplet_pald.formats.rows import Rows
 
@@ -90,6 +91,16 @@ def _keep_trials_about_items(rows: Rows) -> None:
         codes, values = rows.labels["anchor"]
         rows.labels["anchor"] = Labels(codes, [PurePosixPath(name).name for name in values])
         anchors = set(rows.used("anchor"))
+    if (
+        not anchors & options
+        and any(anchor.endswith(("?", ":")) for anchor in anchors)
+        and not any(map(is_file, anchors))
+    ):
+        raise InputError(
+            f"{rows.grid.place}: {rows.title('anchor')} holds prompts like {max(anchors, key=len)[:60]!r}, "
+            "and never an item among the choices. Name the column that has the anchor, as in --columns "
+            "anchor=target."
+        )
     if any(map(is_file, options)):
         about_items = rows.holds("left", is_file) | rows.holds("right", is_file)
     else:

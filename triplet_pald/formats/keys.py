@@ -15,7 +15,7 @@ def hashed(names: Iterable[str], secret: bytes = b"") -> Keys:
     return np.frombuffer(b"".join(digests), "<u8")
 
 
-def mix(*columns: Ints) -> Keys:
+def mix(*columns: Ints | Bools) -> Keys:
     """One hash of several columns of whole numbers."""
     key = np.full(len(columns[0]), 1, np.uint64)
     for column in columns:

@@ -134,6 +134,11 @@ def _by_name(
             best[role] = next((column for column in columns if has_names(column) is not None), columns[0])
     if "count" not in given and best.keys() & _COUNTED_OTHERWISE:
         best.pop("count", None)
+    elif "count" not in given and "count" not in best and "n" in free and free["n"] not in best.values():
+        raise InputError(
+            f"{place}: the column {header[free['n']]!r} may count each row's votes. If so, pass --columns "
+            f"count={header[free['n']]}, and if not, --columns count= (columns={{'count': None}} in Python)."
+        )
     for column in best.values():
         if keys.count(keys[column]) > 1:
             raise InputError(f"{place} has more than one column called {header[column]!r}. Rename one.")
@@ -162,6 +167,14 @@ def _is_header(place: str, first: list[str], body: list[list[str]], items: dict[
     """Whether the first row names the columns. Its cells are then unlike the items below."""
     titles = [first[column] for column in items.values()]
     below = {cells[column] for cells in body for column in items.values() if column < len(cells)} - {""}
+    named = ",".join(f"{role}={first[column]}" for role, column in items.items())
+    doubt = InputError(
+        f"{place}: the first row may be a header or an answer. If it is a header, pass --columns {named}. If "
+        "not, put a header above it."
+    )
+    # pandas numbers an array's columns so. A sorted list of triplets begins alike, but keeps to its anchor.
+    if first == [str(number) for number in range(len(first))] and body and body[0][0] != "0":
+        raise doubt
     if below & set(titles) or any(map(is_number, titles)):
         return False
     known = {*" ".join(NAMES.values()).split(), *ROLES}
@@ -177,9 +190,5 @@ def _is_header(place: str, first: list[str], body: list[list[str]], items: dict[
     ):
         return True
     if len(body) > 1 and len(below) <= 2 * len(body):
-        named = ",".join(f"{role}={first[column]}" for role, column in items.items())
-        raise InputError(
-            f"{place}: the first row may be a header or an answer. If it is a header, pass --columns "
-            f"{named}. If not, put a header above it."
-        )
+        raise doubt
     return False

@@ -9,11 +9,11 @@ import pandas as pd
 import pyarrow.compute as pc
 
 from triplet_pald.arrays import Bools, Ints
-from triplet_pald.formats.cells import Cells, as_text
+from triplet_pald.formats.cells import Cells, as_text, whole_number
 from triplet_pald.formats.details import MINUTE, UNNAMED
 from triplet_pald.formats.keys import counted_off, group_sums, hashed, mix
 from triplet_pald.hashing import Keys
-from triplet_pald.triplets import DRAWN, Choice, Triplets
+from triplet_pald.triplets import DRAWN, PSEUDONYM, Choice, Triplets
 
 # An answer's number says where it came from: its row's id, its table as a whole, or a random draw.
 BY_ID, BY_TABLE = DRAWN // 4, DRAWN // 2
@@ -24,6 +24,7 @@ class Marks(NamedTuple):
 
     source: Keys
     named: Bools
+    pseudonymous: Bools
     content: Keys
     number: Ints
     time: Ints
@@ -33,10 +34,7 @@ class Marks(NamedTuple):
     def of(cls, triplets: Triplets, secret: bytes) -> "Marks":
         """The secret keeps anyone from testing the numbers in an export against a participant's id."""
         item, names = hashed(triplets.items), [source.name for source in triplets.sources]
-        # A spreadsheet turns participant 001 into 1, and pandas 1 into 1.0.
-        source = hashed((re.sub(r"\A0*(\d+)(\.0)?\Z", r"\1", name) for name in names), secret)[
-            triplets.source
-        ]
+        source = hashed(map(whole_number, names), secret)[triplets.source]
         left, right, choice = item[triplets.left], item[triplets.right], triplets.choice
         won = np.select(
             [choice == Choice.LEFT, choice == Choice.RIGHT], [left, right], choice.astype(np.uint64)
@@ -47,7 +45,8 @@ class Marks(NamedTuple):
         time = np.where(np.isnat(triplets.answered_at), 0, triplets.answered_at.view(np.int64))
         duration = np.nan_to_num(triplets.seconds * 1000).clip(0, 1e15).round().astype(np.int64)
         named = np.array([name != UNNAMED for name in names], bool)[triplets.source]
-        return cls(source, named, content, triplets.answer, time, duration)
+        hidden = np.array([bool(re.fullmatch(PSEUDONYM, name)) for name in names], bool)[triplets.source]
+        return cls(source, named, hidden, content, triplets.answer, time, duration)
 
     def extended(self, other: "Marks", rows: Bools) -> "Marks":
         pairs: Any = zip(self, other, strict=True)

@@ -59,10 +59,14 @@ def matrix_of(table: NumberTable, kind: str, similar_names: SimilarNames = None)
         raise InputError(f"{table.place}: the value for {index[row]} and {index[column]} is missing.")
     if kind == "similarities" and missing.any():
         values = np.where(missing, np.nan, values)
-    elif kind == "distances" and not values.diagonal().any() and _agreement(values) < -_CLEAR_AGREEMENT:
+    elif (
+        not values.diagonal().any()
+        and _agreement(values) * (1 if kind == "distances" else -1) < -_CLEAR_AGREEMENT
+    ):
+        other, alike = ("similarities", "alike") if kind == "distances" else ("distances", "unlike")
         warnings.warn(
-            f"{table.place} looks like similarities: items with a large value between them are alike in "
-            "their other values. If so, pass --as similarities (kind= in Python).",
+            f"{table.place} looks like {other}: items with a large value between them are {alike} in their "
+            f"other values. If so, pass --as {other} (analyze_{other} in Python).",
             stacklevel=3,
         )
     return pd.DataFrame(values, index, index, copy=False)

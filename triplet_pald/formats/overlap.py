@@ -143,7 +143,7 @@ class _Matching:
         # All of a participant's answers together are more than content alone.
         whole, known_whole = group_sums(table.source, table.content), group_sums(known.source, known.content)
         certain = table.named & among(mix(table.source, whole), mix(known.source, known_whole))
-        unsure = (alike & ~certain) | self._disguised(measured, known_whole)
+        unsure = (alike & ~certain) | self._disguised(measured, whole, known_whole)
         unsure &= not seen_before
         return self.new | unsure, unsure
 
@@ -160,7 +160,7 @@ class _Matching:
                 units[(has_times > 0) & (finer == 0)] = unit
         return units[sides[0]], units[sides[1]]
 
-    def _disguised(self, measured: Bools, known_whole: Keys) -> Bools:
+    def _disguised(self, measured: Bools, whole: Keys, known_whole: Keys) -> Bools:
         """Rows that seem to be known under other names, or with their times moved to another zone."""
         table, known, free = self.table, self.known, self.free
         rows = self.new & (table.number < DRAWN)
@@ -169,7 +169,14 @@ class _Matching:
             mix(table.content, table.time), mix(known.content, known.time)[free]
         )
         twins &= rows
-        twins &= group_sums(table.source, twins) >= _TELLING_ROWS
+        # An archive has its original's people under pseudonyms, so there fewer answers raise the doubt.
+        across = (known.pseudonymous & free).any() or table.pseudonymous.any()
+        twins &= (across & _mostly(table.source, twins)) | (group_sums(table.source, twins) >= _TELLING_ROWS)
+        twins |= (
+            rows
+            & (group_sums(table.source) > 2)
+            & among(mix(whole, table.pseudonymous), mix(known_whole, ~known.pseudonymous)[free])
+        )
         # The same table with its column of participants dropped, or added.
         total = table.content.sum()
         same = (

@@ -58,7 +58,12 @@ def read_any(path: FilePath, kind: str | None, reading: Mapping[str, Any]) -> An
             f"{place} looks like a cohesion matrix, which is a result: its rows' sums average ½. Give the "
             "distances that it came from."
         )
-    kind = kind or kind_of(table)
+    try:
+        kind = kind or kind_of(table)
+    except InputError as error:
+        raise InputError(
+            f"{error} If these are answers: {no_answers}" if table.values.shape[1] < 6 else str(error)
+        ) from None
     if kind is None:
         raise InputError(
             f"Cannot tell what {place} holds. Say so with --as distances, --as similarities or --as points."

@@ -14,9 +14,10 @@ NAMES = {
     "right_votes": "rightvotes votesright nright rightcount countright",
     "tie_votes": "tievotes votestie ntie ties tiecount",
     "signed_votes": "signedvotes",
-    "count": "count votes nvotes",
+    "count": "count votes nvotes freq",
     "source": "source participant participantid participantuid puid workerid worker rater raterid subject "
-    "subjectid subid subj pid prolificpid prolificid userid user annotator sessionid runid",
+    "subjectid subid subjid subj sub subno subjectnumber participantnumber participantcode ppt respondent "
+    "respondentid pid prolificpid prolificid userid user annotator annotatorid judge sessionid runid",
     "source_kind": "sourcekind",
     "exclusion": "exclusion",
     "reason": "reason sampler samplealg algsample trialcategory origalglabel alglabel algident",

@@ -96,6 +96,7 @@ class Rows:
             if header.any():
                 header &= self.holds(role, self.title(role).__eq__)
         self.set_aside(empty | header, "empty or header")
+        self._refuse_another_header()
         lengths, misshapen = self.grid.misshapen, np.zeros(len(self.open), bool)
         misshapen[list(lengths)] = True
         width = len(self.layout.header or self.grid.head[self.layout.start]) if lengths else 0
@@ -103,6 +104,21 @@ class Rows:
             misshapen,
             lambda row: f"it has {lengths[row]} cells where the table has {width}: {self._content(row)}",
         )
+
+    def _refuse_another_header(self) -> None:
+        """The rows below one with its columns in another order would be read the wrong way round."""
+        titles = {self.title(role) for role in self.labels}
+        if not self.layout.header or any(titles.isdisjoint(labels.values) for labels in self.labels.values()):
+            return
+        titled = np.logical_and.reduce(
+            [self.open, *(self.holds(role, titles.__contains__) for role in self.labels)]
+        )
+        for row in np.flatnonzero(titled)[:_SHOWN].tolist():
+            if {self.text(role, row) for role in self.labels} == titles:
+                raise InputError(
+                    f"{self.where(row)} is a second header, with the columns in another order. Save the two "
+                    "tables as two files."
+                )
 
     def _content(self, row: int) -> str:
         return ", ".join(repr(labels.at(row)[:30]) for labels in self.labels.values() if labels.at(row))

@@ -10,6 +10,9 @@ from triplet_pald.errors import InputError
 from triplet_pald.formats.cells import simplified
 from triplet_pald.formats.numeric import NumberTable
 
+_NUMBERS_A_LINE = 5
+"""As R's `write` wraps a `dist`."""
+
 
 def square(table: NumberTable, kind: str | None) -> tuple[list[str] | None, Any, Any]:
     """The names, values and missing cells of the full matrix."""
@@ -22,6 +25,14 @@ def square(table: NumberTable, kind: str | None) -> tuple[list[str] | None, Any,
         return _from_pairs(table)
     if min(rows, columns) == 1 and not missing.any():
         return None, *_from_condensed(table)
+    if (
+        kind
+        and not (names or header)
+        and columns == _NUMBERS_A_LINE < rows
+        and missing[-1, -1]
+        and not missing[:-1].any()
+    ):
+        return None, *_from_condensed(table._replace(values=values[~missing]))
     if names and header and (header := _as_rows(header, names)) and len(set(header) & set(names)) > 1:
         # R prints a triangle without the first row and the last column.
         shifted = header[1:] == names[:-1] or names[1:] == header[:-1]

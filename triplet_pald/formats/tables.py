@@ -12,13 +12,14 @@ from triplet_pald.arrays import Ints
 from triplet_pald.errors import InputError
 from triplet_pald.formats import details, jspsych
 from triplet_pald.formats.accounts import Reading, ReadOptions
-from triplet_pald.formats.cells import MISSING, Labels, simplified
+from triplet_pald.formats.cells import MISSING, Labels, simplified, whole_number
 from triplet_pald.formats.decisions import THIRD, decisions, votes
+from triplet_pald.formats.duplicates import duplicates
 from triplet_pald.formats.expansions import deal_sides, one_row_per_vote, two_rows_per_answer
-from triplet_pald.formats.grids import Grid
+from triplet_pald.formats.grids import Grid, cell_text
 from triplet_pald.formats.layouts import Layout
 from triplet_pald.formats.rows import Rows
-from triplet_pald.items import SimilarNamesError, reconcile
+from triplet_pald.items import SimilarNames, SimilarNamesError, reconcile
 from triplet_pald.triplets import Choice, Triplets
 
 
@@ -50,7 +51,7 @@ def read_table(grid: Grid, layout: Layout, options: ReadOptions, known: Collecti
         answered_at=answered_at,
     )
     if counts is None:
-        rows.set_aside(details.duplicates(rows, whole), "duplicates")
+        rows.set_aside(duplicates(rows, whole), "duplicates")
     kept = rows.settle()
     triplets = whole if isinstance(kept, slice) else _with_used_items(whole.select(kept))
     rows.counts.update(count_kinds(triplets))
@@ -96,6 +97,10 @@ def _clean(rows: Rows, shown: list[str], answer: str | None) -> None:
     for role in naming:
         if simplified(rows.title(role)).endswith("html"):
             rewrite(role, jspsych.shown_by)
+    for role in naming:
+        # NumPy's savetxt writes 12 as 1.200000000000000000e+01.
+        if all(re.fullmatch(r"\d\.\d{18}e\+\d\d", text) for text in rows.labels[role].values):
+            rewrite(role, lambda text: cell_text(float(text)))
     # pandas writes a column of whole numbers as 1.0, 2.0, … if one is missing. Elsewhere 1.0 is a name.
     for role, other in permutations(naming, 2):
         pointed, plain = (set(rows.labels[r].values) - {"", rows.title(r)} for r in (role, other))
@@ -121,7 +126,17 @@ def _items(
         spellings |= dict.fromkeys(filter(None, rows.used(role)))
     written = sorted(spellings, key=lambda name: "\xa0" in name)  # The first spelling is kept.
     try:
-        ids = dict(zip(written, reconcile(written, known, rows.options.similar_names), strict=True))
+        ids = dict(
+            zip(
+                written,
+                reconcile(
+                    _as_known_numbers(written, known, rows.options.similar_names),
+                    known,
+                    rows.options.similar_names,
+                ),
+                strict=True,
+            )
+        )
     except SimilarNamesError as error:
         found = np.logical_or.reduce([rows.holds(role, error.name.__eq__) for role in shown])
         raise InputError(f"{rows.where(int(found.argmax()))}: {error}") from None
@@ -137,6 +152,25 @@ def _items(
     return names, {
         role: rows.labels[role].map(lambda text: position.get(text, -1), np.int32) for role in roles
     }
+
+
+def _as_known_numbers(names: list[str], known: Collection[str], similar: SimilarNames) -> list[str]:
+    """Saving a table again can turn 007 into 7 and 7 into 7.0, so a whole table of such twins is in doubt."""
+    numbers = {whole_number(name): name for name in known}
+    twins = [numbers.get(whole_number(name)) for name in names]
+    if (
+        similar == "keep"
+        or None in twins
+        or len(numbers) < len(known)
+        or len(set(twins)) < len(twins)
+        or twins == names
+    ):
+        return names
+    if not similar:
+        raise SimilarNamesError(
+            *next((name, str(twin)) for name, twin in zip(names, twins, strict=True) if name != twin)
+        )
+    return [str(twin) for twin in twins]
 
 
 def _choices(

@@ -6,10 +6,10 @@ from pathlib import Path
 
 from triplet_pald.errors import InputError
 from triplet_pald.formats import writing
-from triplet_pald.formats.archives import pseudonymous, write_archive
+from triplet_pald.formats.archives import published_sources, write_archive
 from triplet_pald.formats.encoders import SUFFIXES
 from triplet_pald.formats.files import FilePath
-from triplet_pald.store import erasures, items
+from triplet_pald.store import erasures, items, survey_roster
 from triplet_pald.store.database import Database
 from triplet_pald.study.measured import all_pages
 from triplet_pald.study.surveys import survey_of
@@ -24,15 +24,15 @@ def export(database: Database, study: int, name: str, path: FilePath, pseudonyms
     is_archive = target.suffix.lower() == ".zip" and Path(target.stem).suffix.lower() not in SUFFIXES
     with database.reading() as connection:
         secret, in_use = erasures.study_secret(connection, study), items.item_ids(connection, study)
-    written = 0
+        platform_ids = {who.external_id: who.pseudonym for who in survey_roster.roster(connection, study)}
+    hiding, written = secret if (is_archive if pseudonyms is None else pseudonyms) else None, 0
 
     def pages() -> Iterator[Triplets]:
         nonlocal written
         sources: tuple[Source, ...] = ()
         for page in all_pages(database, study, with_retired=is_archive):
-            if is_archive if pseudonyms is None else pseudonyms:
-                sources = sources or tuple(pseudonymous(source, secret) for source in page.sources)
-                page = replace(page, sources=sources)
+            sources = sources or published_sources(page.sources, hiding, platform_ids)
+            page = replace(page, sources=sources)
             written += page.rows
             yield page
 

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from triplet_pald.formats.accounts import Account, Overlap, Reading, ReadOptions
-from triplet_pald.formats.archives import pseudonymous
+from triplet_pald.formats.archives import pseudonym
 from triplet_pald.formats.overlap import Ledger
 from triplet_pald.formats.reading import readings, require_answers, warn_of
 from triplet_pald.items import Item
@@ -86,7 +86,7 @@ def _what_is_new(
         secret, marks = erasures.study_secret(connection, study), erasures.erased_marks(connection, study)
     stored, row_ids = answers.read_answers_with_ids(database, study)
     ledger, fresh, erased = Ledger(stored, secret, marks), [], 0
-    names = {pseudonymous(source, secret).name: source.name for source in stored.sources}
+    names = {pseudonym(source, secret): source.name for source in stored.sources}
     for part in parts:
         # The study's own pseudonyms stand for the sources that it has.
         sources = tuple(s._replace(name=names.get(s.name, s.name)) for s in part.triplets.sources)
