@@ -39,6 +39,7 @@ def media(name: str, key: str) -> Response:
     response = Response(content, content_type=item.media_type)
     response.headers["Content-Security-Policy"] = _MEDIA_POLICY
     response.headers["Cache-Control"] = "private, max-age=86400, immutable"
+    response.headers["Accept-Ranges"] = "bytes"
     response.set_etag(key)
     response.make_conditional(request, accept_ranges=True, complete_length=len(content))
     return response

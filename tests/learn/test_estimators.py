@@ -82,7 +82,8 @@ def test_other_estimators_accept_the_graph():
     for pipeline in (
         make_pipeline(PaldGraph(), DBSCAN(eps=3, metric="precomputed")),
         make_pipeline(
-            PaldGraph(mode="cohesion"), SpectralClustering(3, affinity="precomputed", random_state=0)
+            PaldGraph(mode="cohesion"),
+            SpectralClustering(3, affinity="precomputed", eigen_solver="lobpcg", random_state=0),
         ),
     ):
         assert adjusted_rand_score(BLOB, pipeline.fit_predict(POINTS)) > 0.9
