@@ -107,6 +107,8 @@ def main(seeds: int, tuning: bool, picture: str | None, keep: str | None) -> Non
         f"\nForecasts within a factor of two: {errors.between(0.5, 2).mean():.0%} of {len(errors)} "
         f"(median ratio {errors.median():.2f})"
     )
+    near = runs[(runs.method == "adaptive") & runs["settled"].between(0.65, 0.75)]
+    print(f"Tie F1 where settled is 0.65 to 0.75: {near['F1'].mean():.2f} in {len(near)} runs")
     if picture:
         draw(runs, picture)
 
