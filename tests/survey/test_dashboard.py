@@ -132,6 +132,16 @@ def test_a_large_export_streams_while_people_answer(site):
     assert len(pieces) > 1 and len(table) == count and set(table["choice"]) == {"left"}
 
 
+def test_downloaded_answers_hold_no_platform_id_from_a_reason(site):
+    study = site.survey(answers_per_participant=3).study
+    log_in(site.client, site.service.database)
+    site.person("platform-1").finish()
+    name = study.sources[0].name
+    study.exclude(name, "platform-1 wrote to withdraw")
+    table = pd.read_csv(io.BytesIO(site.client.get("/dashboard/s/default/downloads/answers.csv").data))
+    assert set(table["exclusion"]) == {f"{name} wrote to withdraw"}
+
+
 def test_a_study_is_made_previewed_and_launched_without_a_terminal(shared_server, new_page):
     page, visitor = new_page(), new_page()
     enter_dashboard(page, shared_server.url)

@@ -16,38 +16,41 @@ from triplet_pald.study.surveys import survey_of
 from triplet_pald.triplets import Source, Triplets
 
 
+def published_pages(
+    database: Database, study: int, *, pseudonyms: bool = False, with_retired: bool = False
+) -> Iterator[Triplets]:
+    """The answers as they may leave the study: with no platform id, not even in a reason for exclusion."""
+    with database.reading() as connection:
+        secret = erasures.study_secret(connection, study) if pseudonyms else None
+        platform_ids = {who.external_id: who.pseudonym for who in survey_roster.roster(connection, study)}
+    sources: tuple[Source, ...] = ()
+    for page in all_pages(database, study, with_retired=with_retired):
+        sources = sources or published_sources(page.sources, secret, platform_ids)
+        yield replace(page, sources=sources)
+
+
 def export(database: Database, study: int, name: str, path: FilePath, pseudonyms: bool | None) -> int:
     """Write a table of the answers or, to a plain .zip, an archive. Returns the number of triplets."""
     target = Path(path).expanduser()
     if database.path and target.exists() and target.samefile(database.path):
         raise InputError(f"{path} is the study itself. Export to another file.")
     is_archive = target.suffix.lower() == ".zip" and Path(target.stem).suffix.lower() not in SUFFIXES
-    with database.reading() as connection:
-        secret, in_use = erasures.study_secret(connection, study), items.item_ids(connection, study)
-        platform_ids = {who.external_id: who.pseudonym for who in survey_roster.roster(connection, study)}
-    hiding, written = secret if (is_archive if pseudonyms is None else pseudonyms) else None, 0
+    hiding, written = is_archive if pseudonyms is None else pseudonyms, 0
 
     def pages() -> Iterator[Triplets]:
         nonlocal written
-        sources: tuple[Source, ...] = ()
-        for page in all_pages(database, study, with_retired=is_archive):
-            sources = sources or published_sources(page.sources, hiding, platform_ids)
-            page = replace(page, sources=sources)
+        for page in published_pages(database, study, pseudonyms=hiding, with_retired=is_archive):
             written += page.rows
             yield page
 
     if is_archive:
         from triplet_pald.settings.published import published
 
+        with database.reading() as connection:
+            in_use = items.item_ids(connection, study)
         content = items.StoredItems(database, study, with_retired=True)
-        write_archive(
-            path,
-            name,
-            pages(),
-            content,
-            content.keys() - in_use.keys(),
-            list(published(survey_of(database, study))),
-        )
+        versions = list(published(survey_of(database, study)))
+        write_archive(path, name, pages(), content, content.keys() - in_use.keys(), versions)
     else:
         writing.write_pages(map(writing.answer_table, pages()), path)
     return written

@@ -10,7 +10,6 @@ from triplet_pald.items import Item
 from triplet_pald.store.database import Database
 from triplet_pald.store.items import item_ids
 from triplet_pald.store.survey_ledger import Asked
-from triplet_pald.study.measured import all_pages
 from triplet_pald.study.study import DEFAULT_LEVEL, Study
 from triplet_pald.survey import payments
 from triplet_pald.survey.survey import Survey, check_enough
@@ -87,8 +86,9 @@ def download(study: Study, path: Path) -> Iterator[bytes]:
     if path.name == "answers.csv":
         from triplet_pald.formats.encoders import text_pieces
         from triplet_pald.formats.writing import answer_table
+        from triplet_pald.study.exporting import published_pages
 
-        yield from text_pieces(map(answer_table, all_pages(study.database, study.id)))
+        yield from text_pieces(map(answer_table, published_pages(study.database, study.id)))
         return
     if path.name == "payments.csv":
         write_participants(study, path, payments.COLUMNS)
