@@ -5,6 +5,7 @@ import sqlite3
 import tempfile
 from collections.abc import Callable
 from contextlib import closing, suppress
+from functools import partial
 from pathlib import Path
 
 import click
@@ -44,8 +45,8 @@ def simulated(rows: int) -> dict[str, pd.DataFrame]:
     }
 
 
-def seconds(job: Callable[[], object], repeats: int = 1) -> float:
-    return timed(job, repeats)[0]
+def seconds(job: Callable[[], object]) -> float:
+    return timed(job)[0]
 
 
 def bare_insert(path: Path, triplets: tp.Triplets) -> float:
@@ -75,10 +76,9 @@ def bare_insert(path: Path, triplets: tp.Triplets) -> float:
 def compare(layout: str, frame: pd.DataFrame, repeats: int) -> None:
     with tempfile.TemporaryDirectory() as folder:
         frame.to_csv(path := Path(folder, "answers.csv"), index=False)
-        ours, theirs = (
-            seconds(lambda: tp.read_triplets(path), repeats),
-            seconds(lambda: pd.read_csv(path), repeats),
-        )
+        # In turns, so that neither reader alone meets the writing of the file to disk.
+        readers = [partial(read, path) for read in (tp.read_triplets, pd.read_csv)]
+        ours, theirs = np.min([[seconds(read) for read in readers] for _ in range(repeats)], axis=0)
         print(f"| read {layout} | {ours:.2f} | pandas.read_csv | {theirs:.2f} | {ours / theirs:.2f} | 3 |")
         parts = readings(path, ReadOptions())
         with tp.Study(Path(folder, "imported.db")) as study:

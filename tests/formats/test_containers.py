@@ -14,6 +14,7 @@ from hypothesis import strategies as st
 import triplet_pald as tp
 from tests.formats.samples import said, survey, whose
 from triplet_pald.formats.encoders import SUFFIXES
+from triplet_pald.formats.files import unpack
 from triplet_pald.formats.graphs import write_graphml
 from triplet_pald.formats.writing import write_pages, write_table
 
@@ -202,3 +203,34 @@ def test_too_many_rows_for_a_workbook_are_refused(tmp_path):
     with pytest.raises(tp.TripletPaldError, match="1,048,576 rows"):
         write_table(pd.DataFrame({"n": np.arange(1 << 20)}), tmp_path / "t.xlsx")
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize(
+    "spelled",
+    [
+        lambda text: text,
+        lambda text: "A title\n\n" + text.replace(",", ";"),
+        lambda text: "\ufeff" + text.replace("\n", "\r\n"),
+        lambda text: '"' + text.replace(",", '","').replace("\n", '"\n"')[:-1],
+        lambda text: '"' + text.replace(",", '", "').replace("\n", '"\n"')[:-1],
+    ],
+)
+def test_a_file_too_large_to_hold_reads_as_its_table_does(saved, spelled):
+    rows, names = np.arange(120_000), np.array([f"a-picture-with-a-long-name-{n}.png" for n in range(9)])
+    table = pd.DataFrame({"anchor": names[rows % 4], "winner": names[4 + rows % 3], "loser": names[8]})
+    table["seconds"] = rows / 8
+    path = saved(spelled(table.to_csv(index=False)))
+    assert unpack(path)[0].content == path
+    read, expected = tp.read_triplets(path), tp.read_triplets(table)
+    assert read.items == expected.items
+    for column in ("anchor", "left", "right", "choice", "seconds"):
+        assert np.array_equal(getattr(read, column), getattr(expected, column))
+
+
+@pytest.mark.parametrize(
+    ("line", "message"), [("a,\0,c", "NUL"), ('a,"b,c', "never closed"), ("a,b,b", "both")]
+)
+def test_a_fault_at_the_end_of_a_large_file_is_named_by_its_line(saved, line, message):
+    path = saved("anchor,winner,loser\n" + f"{'a' * 90},b,c\n" * 100_000 + line + "\n")
+    with pytest.raises(tp.TripletPaldError, match=f"line 100002.*{message}"):
+        tp.read_triplets(path)

@@ -2,7 +2,8 @@
 
 import re
 import unicodedata
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -59,6 +60,12 @@ def whole_number(name: str) -> str:
     return re.sub(r"\A0*(\d+)(\.0)?\Z", r"\1", name)
 
 
+def on_all_cores(work: Callable[[Any], Any], parts: Iterable[Any]) -> list[Any]:
+    """Arrow and NumPy release the GIL, but work on one core."""
+    with ThreadPoolExecutor(pa.cpu_count()) as pool:
+        return list(pool.map(work, parts))
+
+
 def as_text(cells: Cells) -> Cells:
     return pc.fill_null(cells.cast(pa.string()), "")
 
@@ -87,7 +94,7 @@ class Labels(NamedTuple):
         table = np.array([meaning(value) for value in self.values], dtype)
         if len(table) and (table == table[0]).all():
             return np.full(len(self.codes), table[0])
-        return table.take(self.codes)
+        return table[self.codes]
 
     def at(self, row: int) -> str:
         return self.values[int(self.codes[row])]
@@ -115,15 +122,21 @@ def numbers(cells: Cells, place: str, separator: str = "", decimal: str | None =
     return _cast(pc.if_else(readable, text, None)), ~np.asarray(pc.fill_null(readable, True))
 
 
+def _parsed(text: Cells, kind: Any) -> Cells:
+    if not isinstance(text, pa.ChunkedArray):
+        return text.cast(kind)
+    return pa.chunked_array(on_all_cores(lambda chunk: chunk.cast(kind), text.chunks), kind)
+
+
 def _null_if_empty(text: Cells) -> Cells:
     return pc.if_else(pc.equal(text, ""), None, text) if pc.min(pc.binary_length(text)).as_py() == 0 else text
 
 
 def _cast(text: Cells) -> NDArray[Any]:
-    values: NDArray[Any] = text.cast(pa.float64()).to_numpy(zero_copy_only=False)
+    values: NDArray[Any] = _parsed(text, pa.float64()).to_numpy(zero_copy_only=False)
     if len(values) and all((part == np.floor(part)).all() for part in (values[:100], values)):
         try:
-            return np.asarray(text.cast(pa.int64()))
+            return np.asarray(_parsed(text, pa.int64()))
         except pa.ArrowInvalid:
             pass
     return values
@@ -163,7 +176,7 @@ def times(cells: Cells, day_first: bool | None = None) -> tuple[NDArray[np.datet
     for zone in ("UTC", None):
         try:
             text[:100].cast(pa.timestamp("ns", zone))
-            return _microseconds(text.cast(pa.timestamp("ns", zone))), fine
+            return _microseconds(_parsed(text, pa.timestamp("ns", zone))), fine
         except pa.ArrowInvalid:
             pass
     text = pc.utf8_trim_whitespace(text)

@@ -28,17 +28,17 @@ _REFUSED = {
 def grids(file: File, encoding: str | None = None, sheet: str | None = None) -> list[Grid]:
     """The file's one table, or the sheets of a workbook."""
     for mark, advice in _REFUSED.items():
-        if file.data.startswith(mark):
+        if file.starts_with(mark):
             raise InputError(f"{file.place} {advice}.")
-    if not file.data or file.data.isspace():
+    if all(block.isspace() for block in file.blocks()):
         raise InputError(f"{file.place} is empty.")
-    if file.data.startswith(b"PK\x03\x04"):
+    if file.starts_with(b"PK\x03\x04"):
         return _sheets(file, sheet)
-    if file.data.startswith(NPY_MARK):
+    if file.starts_with(NPY_MARK):
         return [TypedGrid.of_array(file.place, load_array(file))]
-    if file.suffix == ".parquet" or (file.data.startswith(b"PAR1") and file.data.endswith(b"PAR1")):
+    if file.suffix == ".parquet" or (file.starts_with(b"PAR1") and file.data.endswith(b"PAR1")):
         return [_parquet(file)]
-    if file.suffix in _JSON or file.data.startswith((b'[{"', b'{"')):
+    if file.suffix in _JSON or file.starts_with(b'[{"', b'{"'):
         return [json_grid(file, encoding)]
     return [DelimitedGrid(file, encoding)]
 

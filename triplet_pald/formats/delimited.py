@@ -4,14 +4,16 @@ import csv
 import io
 import re
 from collections.abc import Collection, Iterator, Sequence
+from dataclasses import replace
 from itertools import chain, islice
+from typing import NamedTuple
 
 import pyarrow as pa
 import pyarrow.csv
 
 from triplet_pald.errors import InputError
 from triplet_pald.formats.cells import Cells
-from triplet_pald.formats.files import File
+from triplet_pald.formats.files import File, explaining
 from triplet_pald.formats.grids import Grid, Row, limit_rows
 
 _MAX_CELL = 64 << 20
@@ -19,24 +21,48 @@ _END = "\uffff"
 """A line put after the last. Only a quote that was never closed can swallow it."""
 
 
+class _Marks(NamedTuple):
+    """What one pass over a file finds."""
+
+    is_ascii: bool
+    has_nul: bool
+    quotes: int
+
+    @classmethod
+    def of(cls, file: File) -> "_Marks":
+        is_ascii, has_nul, quotes = True, False, 0
+        for block in file.blocks():
+            is_ascii, has_nul = is_ascii and block.isascii(), has_nul or b"\0" in block
+            if b'"' in block:
+                quotes += block.count(b'"')
+        return cls(is_ascii, has_nul, quotes)
+
+
 class DelimitedGrid(Grid):
     """Arrow reads a regular table quickly. The `csv` module reads ragged ones, and counts lines."""
 
     def __init__(self, file: File, encoding: str | None) -> None:
         super().__init__(file.place, self._rows, "line")
-        self._data = file.data if not encoding and file.data.isascii() else file.text(encoding).encode()
-        if (position := self._data.find(b"\0")) >= 0:
-            line = self._data.count(b"\n", 0, position) + 1
+        marks = _Marks.of(file)
+        if encoding or not marks.is_ascii:
+            file = replace(file, content=file.text(encoding).encode())
+        if marks.has_nul and (position := file.data.find(b"\0")) >= 0:
+            line = file.data.count(b"\n", 0, position) + 1
             raise InputError(
                 f"{file.place}, line {line}: there is a NUL character, so this is not plain text."
             )
-        hint = re.match(rb'"?sep=(.)"?[\r\n]', self._data)
+        self._file, self._quotes = file, file.data.count(b'"') if encoding else marks.quotes
+        hint = re.match(r'"?sep=([\t -~])"?[\r\n]', next(self._lines(), ""))
         self._hinted = bool(hint)
-        self.separator = hint[1].decode() if hint else self._likely_separator()
-        self._data = _without_bare_na(self._data, re.escape(self.separator.encode()))
+        self.separator = hint[1] if hint else self._likely_separator()
+        if file.starts_with(b'"'):
+            self._file = replace(
+                file, content=_without_bare_na(file.data, re.escape(self.separator.encode()))
+            )
 
     def _lines(self) -> Iterator[str]:
-        return io.TextIOWrapper(io.BytesIO(self._data), "utf-8", newline="")
+        with io.TextIOWrapper(self._file.open(), "utf-8", newline="") as text:
+            yield from text
 
     def _likely_separator(self) -> str:
         """The mark that most lines have outside quotes. A comma may be a decimal one, so it loses a draw."""
@@ -75,19 +101,21 @@ class DelimitedGrid(Grid):
     def _regular(self, start: int, wanted: Sequence[int], repeating: Collection[int]) -> list[Cells] | None:
         """The columns, or None if the table is not regular."""
         names = [str(column) for column in range(len(self.head[start]))]
-        quoted = b'"' in self._data
-        loosely_quoted = quoted and (
-            self._data.count(b'"') % 2 or self.separator.encode() + b' "' in self._data
-        )
+        quoted, spaced = bool(self._quotes), f'{self.separator} "'.encode()
+        loosely_quoted = quoted and (self._quotes % 2 or any(spaced in part for part in self._file.blocks()))
         if self.separator == " " or loosely_quoted or max(wanted) >= len(names):
             return None
         line, _ = next(islice(self.rows(), start, None))
         offset = sum(len(text.encode()) for text in islice(self._lines(), line - 1))
         encoded = pa.dictionary(pa.int32(), pa.string())
         types = {names[column]: encoded if column in repeating else pa.string() for column in wanted}
+        content = self._file.content
+        with explaining(self.place):  # Mapping a large file is quicker than copying it.
+            stream = pa.BufferReader(content) if isinstance(content, bytes) else pa.memory_map(str(content))
+        stream.seek(offset)
         try:
             table = pyarrow.csv.read_csv(
-                pa.BufferReader(pa.py_buffer(self._data)[offset:]),
+                stream,
                 pyarrow.csv.ReadOptions(column_names=names, block_size=4 << 20),
                 pyarrow.csv.ParseOptions(delimiter=self.separator, newlines_in_values=quoted),
                 pyarrow.csv.ConvertOptions(column_types=types, include_columns=list(types), check_utf8=False),
@@ -101,7 +129,7 @@ class DelimitedGrid(Grid):
 def _without_bare_na(data: bytes, separator: bytes) -> bytes:
     """R quotes all text, and so its NA without quotes is no name but an empty cell."""
     quoted, bare = rb'"[^"]*"', rb"(?<![^%s\n])NA(?![^%s\r\n])" % (separator, separator)
-    if not data.startswith(b'"') or separator == rb"\ " or b"NA" not in data:
+    if separator == rb"\ " or b"NA" not in data:
         return data
     sample = re.sub(quoted + b"|" + bare, b"", b"".join(islice(io.BytesIO(data), 20)))
     if re.search(rb"[A-Za-z]{2}", re.sub(rb"TRUE|FALSE|NaN|Inf", b"", sample)) or not re.search(bare, data):

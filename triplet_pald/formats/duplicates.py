@@ -20,7 +20,7 @@ def duplicates(rows: Rows, triplets: Triplets) -> Bools:
     moment, duration = triplets.answered_at.view(np.int64), triplets.seconds
     if (
         not any(role in rows for role in ("answered_at", "seconds", "milliseconds", "duration"))
-        or (np.diff(moment) > 0).all()
+        or (moment[1:] > moment[:-1]).all()
     ):
         return found
     # A cheap key narrows the rows down to the few that need comparing.

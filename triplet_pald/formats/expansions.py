@@ -52,10 +52,11 @@ def deal_sides(triplets: Triplets) -> Triplets:
     packed <<= np.uint64(_ROW_BITS)
     if source_bits:
         packed |= triplets.source.astype(np.uint64) << np.uint64(64 - source_bits)
-    packed |= np.arange(triplets.rows, dtype=np.uint64)
+    packed |= np.arange(triplets.rows, dtype=np.uint32)
     packed.sort()
     swap = np.zeros(triplets.rows, bool)
     swap[key[1::2] & ((1 << _ROW_BITS) - 1)] = True
-    shift = (loser - winner) * swap
+    shift = loser - winner
+    shift *= swap
     choice = np.where(triplets.choice <= Choice.RIGHT, swap.view(np.int8), triplets.choice)
-    return replace(triplets, left=winner + shift, right=loser - shift, choice=choice)
+    return replace(triplets, left=winner + shift, right=np.subtract(loser, shift, out=shift), choice=choice)

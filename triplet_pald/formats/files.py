@@ -7,8 +7,10 @@ import zipfile
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path, PurePosixPath
-from typing import NamedTuple
+from typing import BinaryIO
 
 from triplet_pald.errors import InputError
 
@@ -20,15 +22,39 @@ MAX_SWELLING = 200
 _FREE_BYTES = 64 << 20
 """Any file may swell to this, however small it is."""
 _STEP = 8 << 20
+_BLOCK = 256 << 10
 _CLUTTER = ("__MACOSX", "Thumbs.db", "desktop.ini")
 
 
-class File(NamedTuple):
-    """A file's content. `name` is its path within its folder or zip, and `place` is what messages call it."""
+@dataclass(frozen=True)
+class File:
+    """`name` is a file's path within its folder or zip, and `place` is what messages call it.
+
+    A large file stays on disk until all of its `data` is wanted, which for a plain table is never.
+    """
 
     name: str
     place: str
-    data: bytes
+    content: bytes | Path
+
+    def open(self) -> BinaryIO:
+        with explaining(self.place):
+            return io.BytesIO(self.content) if isinstance(self.content, bytes) else self.content.open("rb")
+
+    @cached_property
+    def data(self) -> bytes:
+        with explaining(self.place), self.open() as stream:
+            return stream.read()
+
+    def blocks(self) -> Iterator[bytes]:
+        """Whole lines, a few thousand at a time."""
+        with explaining(self.place), self.open() as stream:
+            while block := stream.read(_BLOCK):
+                yield block + stream.readline()
+
+    def starts_with(self, *marks: bytes) -> bool:
+        with self.open() as stream:
+            return stream.read(max(map(len, marks))).startswith(marks)
 
     @property
     def suffix(self) -> str:
@@ -54,9 +80,9 @@ def unpack(location: FilePath) -> list[File]:
     with explaining(str(location)):
         if path.is_dir():
             return _folder(path)
-        limit_size(str(location), path.stat().st_size)
-        file = _gunzipped(File(path.name, str(location), path.read_bytes()))
-        if not file.data.startswith((b"PK\x03\x04", b"PK\x05\x06")):
+        limit_size(str(location), size := path.stat().st_size)
+        file = _gunzipped(File(path.name, str(location), path if size > _STEP else path.read_bytes()))
+        if not file.starts_with(b"PK\x03\x04", b"PK\x05\x06"):
             return [file]
         with open_zip(file) as bundle:
             if "[Content_Types].xml" in bundle.namelist() or "mimetype" in bundle.namelist():
@@ -113,13 +139,13 @@ def _is_clutter(name: str) -> bool:
 
 
 def _gunzipped(file: File) -> File:
-    if not file.data.startswith(b"\x1f\x8b"):
+    if not file.starts_with(b"\x1f\x8b"):
         return file
     packed, plain = io.BytesIO(file.data), io.BytesIO()
     with gzip.open(packed) as stream:
         while plain.write(stream.read(_STEP)):
             limit_size(file.place, plain.tell(), packed=packed.tell())
-    return file._replace(data=plain.getvalue())
+    return replace(file, content=plain.getvalue())
 
 
 def limit_size(place: str, size: int, files: int = 1, packed: int | None = None) -> None:

@@ -55,7 +55,7 @@ def read_numbers(
     if others:
         raise InputError(f"{place} holds several tables. Give one matrix or one table of points.")
     if (
-        file.data.startswith(NPY_MARK)
+        file.starts_with(NPY_MARK)
         and (array := load_array(file)).dtype.kind in "biuf"
         and array.ndim in (1, 2)
     ):

@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 from triplet_pald.arrays import Bools, Ints
 from triplet_pald.errors import InputError
 from triplet_pald.formats.accounts import Account, ReadOptions
-from triplet_pald.formats.cells import Labels, as_text, numbers
+from triplet_pald.formats.cells import Labels, as_text, numbers, on_all_cores
 from triplet_pald.formats.grids import Grid
 from triplet_pald.formats.layouts import Layout
 from triplet_pald.wording import counted
@@ -27,7 +27,10 @@ class Rows:
         repeating = {column for role, column in layout.columns.items() if role not in _VARIED}
         read = grid.columns(layout.start, list(layout.columns.values()), repeating)
         self.cells = dict(zip(layout.columns, read, strict=True))
-        self.labels = {role: Labels.of(cells) for role, cells in self.cells.items() if role not in _VARIED}
+        labelled = {role: cells for role, cells in self.cells.items() if role not in _VARIED}
+        self.labels: dict[str, Labels] = dict(
+            zip(labelled, on_all_cores(Labels.of, labelled.values()), strict=True)
+        )
         self.open = np.ones(len(read[0]), bool)
         self.unanswered = np.zeros(len(self.open), bool)
         self.counts: Counter[str] = Counter()

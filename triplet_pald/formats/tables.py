@@ -12,7 +12,7 @@ from triplet_pald.arrays import Ints
 from triplet_pald.errors import InputError
 from triplet_pald.formats import details, jspsych
 from triplet_pald.formats.accounts import Reading, ReadOptions
-from triplet_pald.formats.cells import MISSING, Labels, simplified, whole_number
+from triplet_pald.formats.cells import MISSING, Labels, on_all_cores, simplified, whole_number
 from triplet_pald.formats.decisions import THIRD, decisions, votes
 from triplet_pald.formats.duplicates import duplicates
 from triplet_pald.formats.expansions import deal_sides, one_row_per_vote, two_rows_per_answer
@@ -149,9 +149,10 @@ def _items(
         same = zip(chosen, reconcile(chosen, list(position), "merge"), strict=True)
         position |= {text: position[name] for text, name in same if name in position}
     roles = [*shown, *filter(None, [answer])]
-    return names, {
-        role: rows.labels[role].map(lambda text: position.get(text, -1), np.int32) for role in roles
-    }
+    columns = on_all_cores(
+        lambda role: rows.labels[role].map(lambda text: position.get(text, -1), np.int32), roles
+    )
+    return names, dict(zip(roles, columns, strict=True))
 
 
 def _as_known_numbers(names: list[str], known: Collection[str], similar: SimilarNames) -> list[str]:
