@@ -13,7 +13,7 @@ import pyarrow.csv
 
 from triplet_pald.errors import InputError
 from triplet_pald.formats.cells import Cells
-from triplet_pald.formats.files import File, explaining
+from triplet_pald.formats.files import File
 from triplet_pald.formats.grids import Grid, Row, limit_rows
 
 _MAX_CELL = 64 << 20
@@ -109,13 +109,9 @@ class DelimitedGrid(Grid):
         offset = sum(len(text.encode()) for text in islice(self._lines(), line - 1))
         encoded = pa.dictionary(pa.int32(), pa.string())
         types = {names[column]: encoded if column in repeating else pa.string() for column in wanted}
-        content = self._file.content
-        with explaining(self.place):  # Mapping a large file is quicker than copying it.
-            stream = pa.BufferReader(content) if isinstance(content, bytes) else pa.memory_map(str(content))
-        stream.seek(offset)
         try:
             table = pyarrow.csv.read_csv(
-                stream,
+                pa.BufferReader(pa.py_buffer(self._file.mapped())[offset:]),
                 pyarrow.csv.ReadOptions(column_names=names, block_size=4 << 20),
                 pyarrow.csv.ParseOptions(delimiter=self.separator, newlines_in_values=quoted),
                 pyarrow.csv.ConvertOptions(column_types=types, include_columns=list(types), check_utf8=False),

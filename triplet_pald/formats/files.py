@@ -2,6 +2,7 @@
 
 import gzip
 import io
+import mmap
 import os
 import zipfile
 import zlib
@@ -45,6 +46,13 @@ class File:
     def data(self) -> bytes:
         with explaining(self.place), self.open() as stream:
             return stream.read()
+
+    def mapped(self) -> bytes | mmap.mmap:
+        """All of the content, without the time that a copy takes."""
+        if isinstance(self.content, bytes):
+            return self.content
+        with explaining(self.place), self.open() as stream:
+            return mmap.mmap(stream.fileno(), 0, access=mmap.ACCESS_READ)
 
     def blocks(self) -> Iterator[bytes]:
         """Whole lines, a few thousand at a time."""
