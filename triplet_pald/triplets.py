@@ -1,5 +1,6 @@
 """The one in-memory form of answers to "is the anchor closer to left or to right?"."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from enum import Enum, IntEnum
@@ -46,8 +47,6 @@ SKIP = Verdict.SKIP
 DISTANCE, SIMILARITY = "distance", "similarity"
 """What a function of two items can measure."""
 
-PSEUDONYM = r"person-[0-9a-f]{12}"
-"""How surveys and archives name people."""
 
 SourceKind = Literal["person", "function"]
 
@@ -232,6 +231,11 @@ def question_keys(anchor: Ints, left: Ints, right: Ints, n: int) -> Ints:
     """(anchor·n + lower option)·n + higher option."""
     keys: Ints = (anchor.astype(np.int64) * n + np.minimum(left, right)) * n + np.maximum(left, right)
     return keys
+
+
+def is_pseudonym(name: str) -> bool:
+    """Whether a source is named as surveys and archives name people."""
+    return bool(re.fullmatch(r"person-[0-9a-f]{12}", name))
 
 
 def question_count(n: int) -> int:

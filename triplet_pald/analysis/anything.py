@@ -35,10 +35,11 @@ def analyze(
     `cluster`, a Dask client, if one is given.
     """
     from triplet_pald.formats.reading import read_triplets
-    from triplet_pald.formats.recognition import read_any
 
     request = Request(method, sources, camp, seed, cluster)
     if isinstance(triplets, str | os.PathLike):
+        from triplet_pald.formats.recognition import read_any
+
         return analyze_read(read_any(triplets, None, reading), request)
     return analyze_answers(read_triplets(triplets, **reading), request, Materials())
 

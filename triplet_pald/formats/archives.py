@@ -23,7 +23,7 @@ from triplet_pald.formats.media import media_item
 from triplet_pald.formats.tables import read_table
 from triplet_pald.formats.writing import answer_table
 from triplet_pald.items import Item, reconcile
-from triplet_pald.triplets import PSEUDONYM, Source, Triplets
+from triplet_pald.triplets import Source, Triplets, is_pseudonym
 
 _FORMAT, _VERSION = "triplet-pald study", 1
 _MANIFEST, _ANSWERS = "study.json", "answers.csv"
@@ -56,7 +56,7 @@ With triplet-pald installed, "triplet-pald analyze THIS.zip" finds the communiti
 
 def pseudonym(source: Source, secret: bytes) -> str:
     """For a person, a name that is the same in each export of a study, and that only the study can trace."""
-    if source.kind != "person" or re.fullmatch(f"{UNNAMED}|{PSEUDONYM}", source.name):
+    if source.kind != "person" or source.name == UNNAMED or is_pseudonym(source.name):
         return source.name
     return (
         "person-"

@@ -46,12 +46,13 @@ class DelimitedGrid(Grid):
         marks = _Marks.of(file)
         if encoding or not marks.is_ascii:
             file = replace(file, content=file.text(encoding).encode())
-        if marks.has_nul and (position := file.data.find(b"\0")) >= 0:
-            line = file.data.count(b"\n", 0, position) + 1
+            marks = _Marks.of(file)
+        if marks.has_nul:
+            line = file.data.count(b"\n", 0, file.data.find(b"\0")) + 1
             raise InputError(
                 f"{file.place}, line {line}: there is a NUL character, so this is not plain text."
             )
-        self._file, self._quotes = file, file.data.count(b'"') if encoding else marks.quotes
+        self._file, self._quotes = file, marks.quotes
         hint = re.match(r'"?sep=([\t -~])"?[\r\n]', next(self._lines(), ""))
         self._hinted = bool(hint)
         self.separator = hint[1] if hint else self._likely_separator()

@@ -15,6 +15,7 @@ from triplet_pald.formats.rows import Rows
 from triplet_pald.triplets import Reason, Source
 
 UNNAMED = "unnamed"
+DURATIONS = ("seconds", "milliseconds", "duration")
 _REASONS = {
     Reason.RANDOM: "random randomsampling test roundrobin",
     Reason.ADAPTIVE: "adaptive active arr srr tste ste ckl crowdkernel gnmds soe uncertainty "
@@ -37,7 +38,7 @@ def reasons(rows: Rows) -> Ints | Reason:
 
 def seconds(rows: Rows) -> Floats | float:
     """Headers are often wrong about the unit, so unless they name it outright the median tells it."""
-    role = next((role for role in ("seconds", "milliseconds", "duration") if role in rows), None)
+    role = next((role for role in DURATIONS if role in rows), None)
     if role is None:
         return np.nan
     values = rows.numbers(role)

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from triplet_pald.arrays import Bools, Ints
-from triplet_pald.formats.details import MINUTE, answer_numbers
+from triplet_pald.formats.details import DURATIONS, MINUTE, answer_numbers
 from triplet_pald.formats.rows import Rows
 from triplet_pald.triplets import Triplets
 
@@ -16,12 +16,9 @@ _LONG_RUN = 10
 
 
 def duplicates(rows: Rows, triplets: Triplets) -> Bools:
-    found, ids = np.zeros(triplets.rows, bool), rows.cells.get("answer_id", rows.cells.get("row_id"))
+    found, ids = np.zeros(triplets.rows, bool), rows.ids
     moment, duration = triplets.answered_at.view(np.int64), triplets.seconds
-    if (
-        not any(role in rows for role in ("answered_at", "seconds", "milliseconds", "duration"))
-        or (moment[1:] > moment[:-1]).all()
-    ):
+    if not any(role in rows for role in ("answered_at", *DURATIONS)) or (moment[1:] > moment[:-1]).all():
         return found
     # A cheap key narrows the rows down to the few that need comparing.
     question = triplets.question_keys()

@@ -1,6 +1,5 @@
 """What tells one answer from another: its lasting number, and hashes of its source and content."""
 
-import re
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -13,7 +12,7 @@ from triplet_pald.formats.cells import Cells, as_text, whole_number
 from triplet_pald.formats.details import MINUTE, UNNAMED
 from triplet_pald.formats.keys import counted_off, group_sums, hashed, mix
 from triplet_pald.hashing import Keys
-from triplet_pald.triplets import DRAWN, PSEUDONYM, Choice, Triplets
+from triplet_pald.triplets import DRAWN, Choice, Triplets, is_pseudonym
 
 # An answer's number says where it came from: its row's id, its table as a whole, or a random draw.
 BY_ID, BY_TABLE = DRAWN // 4, DRAWN // 2
@@ -45,7 +44,7 @@ class Marks(NamedTuple):
         time = np.where(np.isnat(triplets.answered_at), 0, triplets.answered_at.view(np.int64))
         duration = np.nan_to_num(triplets.seconds * 1000).clip(0, 1e15).round().astype(np.int64)
         named = np.array([name != UNNAMED for name in names], bool)[triplets.source]
-        hidden = np.array([bool(re.fullmatch(PSEUDONYM, name)) for name in names], bool)[triplets.source]
+        hidden = np.array([is_pseudonym(name) for name in names], bool)[triplets.source]
         return cls(source, named, hidden, content, triplets.answer, time, duration)
 
     def extended(self, other: "Marks", rows: Bools) -> "Marks":

@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 from triplet_pald.arrays import Bools, Ints
 from triplet_pald.errors import InputError
 from triplet_pald.formats.accounts import Account, ReadOptions
-from triplet_pald.formats.cells import Labels, as_text, numbers, on_all_cores
+from triplet_pald.formats.cells import Cells, Labels, as_text, numbers, on_all_cores
 from triplet_pald.formats.grids import Grid
 from triplet_pald.formats.layouts import Layout
 from triplet_pald.wording import counted
@@ -39,6 +39,11 @@ class Rows:
 
     def __contains__(self, role: str) -> bool:
         return role in self.cells or role in self.labels
+
+    @property
+    def ids(self) -> Cells | None:
+        """The column of ids for answers, or else for rows."""
+        return self.cells.get("answer_id", self.cells.get("row_id"))
 
     def title(self, role: str) -> str:
         """What the table calls a role's column."""

@@ -55,7 +55,7 @@ def read_table(grid: Grid, layout: Layout, options: ReadOptions, known: Collecti
     kept = rows.settle()
     triplets = whole if isinstance(kept, slice) else _with_used_items(whole.select(kept))
     rows.counts.update(count_kinds(triplets))
-    row_ids = rows.cells.get("answer_id", rows.cells.get("row_id"))
+    row_ids = rows.ids
     if row_ids is not None and not isinstance(kept, slice):
         row_ids = row_ids.take(kept)
     if counts is not None:
@@ -125,24 +125,15 @@ def _items(
     for role in shown:
         spellings |= dict.fromkeys(filter(None, rows.used(role)))
     written = sorted(spellings, key=lambda name: "\xa0" in name)  # The first spelling is kept.
+    similar = rows.options.similar_names
     try:
-        ids = dict(
-            zip(
-                written,
-                reconcile(
-                    _as_known_numbers(written, known, rows.options.similar_names),
-                    known,
-                    rows.options.similar_names,
-                ),
-                strict=True,
-            )
-        )
+        spelled = reconcile(_as_known_numbers(written, known, similar), known, similar)
     except SimilarNamesError as error:
         found = np.logical_or.reduce([rows.holds(role, error.name.__eq__) for role in shown])
         raise InputError(f"{rows.where(int(found.argmax()))}: {error}") from None
-    names = sorted(set(ids.values()))
+    names = sorted(set(spelled))
     position = {name: number for number, name in enumerate(names)}
-    position |= {spelling: position[name] for spelling, name in ids.items()}
+    position |= {spelling: position[name] for spelling, name in zip(written, spelled, strict=True)}
     if answer:
         # An answer is one of its row's options, however it is spelled.
         chosen = rows.labels[answer].values

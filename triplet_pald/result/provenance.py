@@ -1,11 +1,9 @@
 """The sentences of a methods paragraph that say how the answers were collected."""
 
-import re
-
 import numpy as np
 
 from triplet_pald.result.findings import Findings
-from triplet_pald.triplets import DRAWN, PSEUDONYM, Reason, Source, Triplets
+from triplet_pald.triplets import DRAWN, Reason, Source, Triplets, is_pseudonym
 from triplet_pald.wording import counted, listed, percent
 
 
@@ -45,7 +43,7 @@ def _who(sources: list[Source], prefix: str = "") -> str:
 def _survey(result: Findings, triplets: Triplets) -> list[str]:
     """What the versions of the settings asked that were in force when someone began."""
     versions = result.basis.materials.survey
-    surveyed = np.array([bool(re.fullmatch(PSEUDONYM, source.name)) for source in triplets.sources])
+    surveyed = np.array([is_pseudonym(source.name) for source in triplets.sources])
     rows = surveyed[triplets.source] & (triplets.answer >= DRAWN) & ~np.isnat(triplets.answered_at)
     if not versions or not rows.all():
         return []
