@@ -1,4 +1,4 @@
-"""The one in-memory form of answers to "is the anchor closer to left or to right?"."""
+"""The one in-memory form of answers: the triplets that they imply, and what was shown and picked."""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from triplet_pald.answers import AnswerKind, Answers, Responses, checked_responses, joined_responses
 from triplet_pald.arrays import Bools, Floats, Ints
 from triplet_pald.disk.atomic_write import DEFAULT_MODE
 from triplet_pald.errors import InputError
@@ -111,11 +112,14 @@ _ROW_FIELDS = (
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Triplets:
-    """Answers to "is the anchor closer to left or to right?", as parallel arrays with a row for each triplet.
+    """Answers as parallel arrays, with a row for each triplet: "is the anchor closer to left or to right?".
 
-    `read_triplets` and `Study.triplets` return these, and `Triplets.of` builds them from arrays. Index them
-    with a slice, a boolean mask or positions to get some of the rows. `len()` counts the choices and ties,
-    and `rows` counts skips and attention checks too.
+    `read_triplets` and `Study.triplets` return these. `Triplets.of` builds them from arrays of triplets, and
+    `Triplets.from_answers` from answers of any kind. An odd one out or a ranking is one answer, and has a row
+    for each triplet that it implies. `answers()` gives such answers back as they were given.
+
+    Index them with a slice, a boolean mask or positions to get some of the rows. `answer_count` counts the
+    answers. `len()` counts the rows that are choices or ties, and `rows` counts skips and checks too.
 
     Attributes
     ----------
@@ -139,6 +143,9 @@ class Triplets:
         How many times the source gave this very answer. It is 1, except in a large table of vote counts.
     mode : int
         The widest permissions that files of these answers may have, so that they are as private as the study.
+    responses, response : optional
+        What was shown and picked in the answers that are no plain triplets, and each row's position among
+        those, or −1. Both are None where all rows are plain.
 
     Examples
     --------
@@ -162,6 +169,8 @@ class Triplets:
     answered_at: NDArray[np.datetime64]
     count: Ints
     mode: int = DEFAULT_MODE
+    responses: Responses | None = None
+    response: Ints | None = None
 
     @classmethod
     def of(
@@ -223,6 +232,144 @@ class Triplets:
             column(count, np.int64),
         )
 
+    @classmethod
+    def from_answers(
+        cls,
+        items: Sequence[str],
+        kind: ArrayLike,
+        anchor: ArrayLike | None,
+        options: Ints | Sequence[Sequence[int]],
+        picks: Ints | Sequence[Sequence[int]],
+        *,
+        is_tie: ArrayLike = False,
+        **details: Any,
+    ) -> Self:
+        """Build the triplets that answers of any kind imply. A single value stands for a whole column.
+
+        Parameters
+        ----------
+        items : sequence of str
+            The items' ids.
+        kind : AnswerKind, or one for each answer
+            Closer, odd one out, most central, nearest or ranked. The nearest of two options is "closer".
+        anchor : array-like of int, or None
+            Positions in `items`. An odd one out and a most central item have none, or −1.
+        options : a list of int for each answer
+            Positions in `items`, in the order shown. The short rows of an array end in −1.
+        picks : a list of int for each answer
+            Places among the answer's options, from 0. In a ranking the nearest comes first. A skip has none.
+        is_tie : array-like of bool, default False
+            Whether an answer with no picks called all options equally close, and is no skip.
+        **details
+            `sources`, `source`, `reason`, `answer`, `seconds`, `answered_at` and `count`, as in `Triplets.of`
+            but with a value for each answer.
+
+        Returns
+        -------
+        Triplets
+            The rows of each answer follow those of the one before.
+
+        Examples
+        --------
+        >>> items = ["cat", "dog", "eel", "fox"]
+        >>> ranking = Triplets.from_answers(items, AnswerKind.RANKED, [0], [[1, 2, 3]], [[2, 0]])
+        >>> ranking.answer_count, len(ranking)
+        (1, 3)
+        """
+        responses = checked_responses(len(items), kind, anchor, options, picks)
+        is_picked = responses.picks[:, 0] >= 0
+        is_tie = np.asarray(is_tie, bool) & ~is_picked
+        origin, anchor, left, right, chose_right = responses.implied_rows(is_tie)
+        unpicked = np.where(is_tie, Choice.TIE, Choice.SKIP)
+        whole = cls.of(items, responses.anchor, 0, 0, unpicked, **details).select(origin)
+        choice = np.where(is_picked[origin], chose_right, whole.choice)
+        rows = replace(whole, anchor=anchor, left=left, right=right, choice=choice)
+        is_plain = responses.option_count == 2
+        return rows.with_responses(responses, np.where(is_plain[origin], -1, origin))
+
+    def with_responses(self, responses: Responses, response: Ints) -> Self:
+        """These rows, as the triplets that some responses implied. A plain row's `response` is −1."""
+        if response.max(initial=-1) < 0:
+            return replace(self, responses=None, response=None)
+        return replace(self, responses=responses, response=response.astype(np.int32, copy=False))
+
+    def answers(self) -> Answers:
+        """The answers as they were given, in the order of their first rows.
+
+        Where only some of an answer's rows were selected, what was picked says more than they do. Each is
+        then given as a plain triplet, and they share their number in `answer`. An option that leaves the
+        items, as a retired one does, is different: the answer stays whole, as if it had never been shown.
+
+        Returns
+        -------
+        Answers
+            Arrays with a row for each answer: `kind`, `anchor`, `options`, `picks`, `source` and more.
+
+        Examples
+        --------
+        >>> items = ["cat", "dog", "eel"]
+        >>> odd = Triplets.from_answers(items, AnswerKind.ODD_ONE_OUT, None, [[1, 2, 0]], [[1]])
+        >>> odd.answers().options.tolist(), odd.answers().picked_items.tolist()
+        ([[1, 2, 0]], [[2]])
+        """
+        first_row, copies, is_whole = self._whole_answers()
+        is_first = first_row == np.arange(self.rows)
+        row = np.flatnonzero(is_first)
+        plain, others = row[~is_whole[row]], row[is_whole[row]]
+        responses = Responses(
+            np.full(len(plain), AnswerKind.CLOSER, np.int8),
+            self.anchor[plain],
+            np.column_stack([self.left[plain], self.right[plain]]),
+            np.where(self.choice[plain] <= Choice.RIGHT, self.choice[plain], -1).astype(np.int32)[:, None],
+        )
+        if len(others):
+            assert self.responses is not None and self.response is not None
+            both = joined_responses([responses, self.responses.take(self.response[others])])
+            responses = both.take(np.argsort(np.concatenate([plain, others])))
+        details = ("source", "reason", "answer", "seconds", "answered_at")
+        return Answers(
+            **vars(responses),
+            **{name: getattr(self, name)[row] for name in details},
+            is_tie=self.choice[row] == Choice.TIE,
+            count=self.count[row] * copies[row],
+            row=row,
+            of_row=(np.cumsum(is_first) - 1)[first_row],
+        )
+
+    def _whole_answers(self) -> tuple[Ints, Ints, Bools]:
+        """For each row: its answer's first row, how often that answer is here, and whether it is whole.
+
+        A plain row, and a row of an answer that is not whole, stands for itself.
+        """
+        first_row, copies = np.arange(self.rows), np.ones(self.rows, np.int64)
+        is_whole = np.zeros(self.rows, bool)
+        if self.responses is None or self.response is None:
+            return first_row, copies, is_whole
+        rows = np.flatnonzero(self.response >= 0)
+        keys = self.responses.keys()[self.response[rows]]
+        first, group = _groups(self.source[rows], self.answer[rows], keys)
+        first, present = rows[first], np.bincount(group)
+        needed = self.responses.take(self.response[first]).triplet_count(self.choice[first] == Choice.TIE)
+        needed = np.where(self.is_comparison[first], needed.clip(1), present)
+        is_whole[rows] = (present % needed == 0)[group]
+        group = group[is_whole[rows]]
+        first_row[is_whole], copies[is_whole] = first[group], (present // needed)[group]
+        return first_row, copies, is_whole
+
+    @cached_property
+    def is_first_of_answer(self) -> Bools:
+        """One row of each answer. To count answers and not triplets, count these rows."""
+        if (self.answer[1:] > self.answer[:-1]).all():
+            return np.ones(self.rows, bool)
+        is_first = np.zeros(self.rows, bool)
+        is_first[_groups(self.source, self.answer, self.is_comparison)[0]] = True
+        return is_first
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether every row is a plain triplet, and none follows from an answer of another kind."""
+        return self.response is None or bool(self.response.max(initial=-1) < 0)
+
     @property
     def rows(self) -> int:
         """All rows, skips and checks included."""
@@ -250,7 +397,8 @@ class Triplets:
 
     def select(self, rows: Bools | Ints | slice) -> Self:
         """The given rows, with the same items and sources."""
-        return replace(self, **{name: getattr(self, name)[rows] for name in _ROW_FIELDS})
+        columns = {name: getattr(self, name)[rows] for name in _ROW_FIELDS}
+        return replace(self, **columns, response=None if self.response is None else self.response[rows])
 
     def __getitem__(self, rows: int | slice | ArrayLike) -> Self:
         """The rows that a position, a slice, a list of positions or a boolean mask picks."""
@@ -319,13 +467,25 @@ class Triplets:
         columns: dict[str, Any] = {
             name: np.concatenate([getattr(p, name) for p in parts]) for name in _ROW_FIELDS
         }
-        return replace(self, **columns, mode=reduce(and_, (part.mode for part in parts)))
+        whole = replace(self, **columns, mode=reduce(and_, (part.mode for part in parts)))
+        if all(part.response is None for part in parts):
+            return whole
+        tables, positions, before = [], [], 0
+        for part in parts:
+            if part.responses is None or part.response is None:
+                positions.append(np.full(part.rows, -1, np.int32))
+            else:
+                tables.append(part.responses)
+                positions.append(np.where(part.response >= 0, part.response + before, -1))
+                before += len(part.responses)
+        return whole.with_responses(joined_responses(tables), np.concatenate(positions))
 
     def on_items(self, items: Sequence[str]) -> Self:
         """The rows that are about these items alone, as positions among them."""
         position = _positions(self.items, items)
         anchor, left, right = position[self.anchor], position[self.left], position[self.right]
-        moved = replace(self, items=tuple(items), anchor=anchor, left=left, right=right)
+        responses = None if self.responses is None else self.responses.on_items(position)
+        moved = replace(self, items=tuple(items), anchor=anchor, left=left, right=right, responses=responses)
         return moved if (position >= 0).all() else moved.select((anchor >= 0) & (left >= 0) & (right >= 0))
 
     def renamed(self, names: Sequence[str]) -> Self:
@@ -368,16 +528,24 @@ class Triplets:
 
     @property
     def answer_count(self) -> int:
-        """How many choices and ties were given. An answer that implies several triplets counts once."""
-        rows = self.comparisons()
-        order = np.lexsort((rows.answer, rows.source))
-        is_first = np.ones(rows.rows, bool)
-        is_first[1:] = (np.diff(rows.answer[order]) != 0) | (np.diff(rows.source[order]) != 0)
-        return int(rows.count[order][is_first].sum())
+        """How many answers were given, without skips and checks. Each counts once, whatever it implies."""
+        return int(self.count.sum(where=self.is_comparison & self.is_first_of_answer))
 
     def __repr__(self) -> str:
         answers, items = counted(self.answer_count, "answer"), counted(len(self.items), "item")
         return f"<Triplets: {answers} on {items} from {counted(len(self.sources), 'source')}>"
+
+
+def _groups(*columns: NDArray[Any]) -> tuple[Ints, Ints]:
+    """Group the rows that agree in every column. Return each group's first row, and each row's group."""
+    order = np.lexsort(columns)
+    is_new = np.arange(len(order)) == 0
+    for column in columns:
+        ascending = column[order]
+        is_new[1:] |= ascending[1:] != ascending[:-1]
+    group = np.empty(len(order), np.int64)
+    group[order] = np.cumsum(is_new) - 1
+    return order[is_new], group
 
 
 def _positions(names: Sequence[str], among: Sequence[str]) -> Ints:

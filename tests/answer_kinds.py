@@ -1,0 +1,52 @@
+"""Answers of every kind for tests, each as (kind, anchor, options, picks, is_tie)."""
+
+import numpy as np
+from hypothesis import strategies as st
+
+from triplet_pald.answers import AnswerKind
+from triplet_pald.triplets import Choice, Triplets
+
+ITEMS = ["ant", "bee, big", 'cat "Tom"', "007", "=eel", "fox|vixen", "gnü", "[hen]"]
+
+_OPTIONS = {AnswerKind.CLOSER: (2, 2), AnswerKind.MOST_CENTRAL: (3, 3)}
+
+
+@st.composite
+def one_answer(draw):
+    kind = draw(st.sampled_from(AnswerKind))
+    size = draw(st.integers(*_OPTIONS.get(kind, (3, 6))))
+    anchor, *options = draw(st.permutations(range(len(ITEMS))))[: size + 1]
+    most = {AnswerKind.NEAREST: size - 1, AnswerKind.RANKED: size}.get(kind, 1)
+    picks = draw(st.permutations(range(size)))[: draw(st.sampled_from([*range(1, most + 1), 1, 0]))]
+    has_anchor = kind not in (AnswerKind.ODD_ONE_OUT, AnswerKind.MOST_CENTRAL)
+    return kind, anchor if has_anchor else -1, options, picks, not picks and draw(st.booleans())
+
+
+def answer_lists():
+    return st.lists(one_answer(), min_size=1, max_size=8)
+
+
+def build(answers, items=ITEMS, **details):
+    kind, anchor, options, picks, is_tie = ([answer[k] for answer in answers] for k in range(5))
+    return Triplets.from_answers(items, kind, anchor, options, picks, is_tie=is_tie, **details)
+
+
+def as_given(triplets):
+    found = triplets.answers()
+    columns = (found.kind, found.anchor, found.options, found.picks, found.is_tie)
+    return [
+        (AnswerKind(kind), anchor, [k for k in options if k >= 0], [k for k in picks if k >= 0], is_tie)
+        for kind, anchor, options, picks, is_tie in zip(*(c.tolist() for c in columns), strict=True)
+    ]
+
+
+def rows_of(triplets):
+    """(anchor, closer, farther) for each row, sorted. A tie has its options in ascending order."""
+    swap = np.where(
+        triplets.choice == Choice.TIE, triplets.left > triplets.right, triplets.choice == Choice.RIGHT
+    )
+    closer, farther = (
+        np.where(swap, triplets.right, triplets.left),
+        np.where(swap, triplets.left, triplets.right),
+    )
+    return sorted(zip(triplets.anchor.tolist(), closer.tolist(), farther.tolist(), strict=True))
