@@ -22,7 +22,7 @@ from triplet_pald.model.fit import BURN_IN_STEPS, Fit, Hyperparameters, PlacedIt
 from triplet_pald.triplets import question_keys
 
 _CANDIDATES_PER_QUESTION = 30
-_RANK_EXPONENT = -1.3
+RANK_EXPONENT = -1.3
 """A candidate's options are drawn with probability ∝ (rank + 1)^−1.3, where the nearest item has rank 1."""
 _BURN_IN_BUDGET, _LONGEST_BURN_IN = 2e6, 200
 """Steps × answers is kept near this budget. Few answers are slow to unfold, and cheap to wait for."""
@@ -47,12 +47,12 @@ def ranked_candidates(
     They are about the given `anchors`, or about any. The fit takes `features` as its prior.
     """
     n, count = evidence.n, _CANDIDATES_PER_QUESTION * batch
-    fit = _quick_fit(evidence, features, random)
+    fit = quick_fit(evidence, features, random)
     geometry = fit.geometry.copy()
     np.fill_diagonal(geometry, np.inf)
     nearest_first = np.argsort(geometry, axis=1)
 
-    rank_weights = (np.arange(1, n) + 1) ** _RANK_EXPONENT
+    rank_weights = (np.arange(1, n) + 1) ** RANK_EXPONENT
     anchor = random.choice(n if anchors is None else anchors, count)
     ranks = random.choice(n - 1, (2, count), p=rank_weights / rank_weights.sum())
     first, second = nearest_first[anchor, ranks]
@@ -62,7 +62,7 @@ def ranked_candidates(
     return np.asarray(candidates[:, np.argsort(-_scores(fit, candidates))])
 
 
-def _quick_fit(evidence: Evidence, features: FeaturePrior | None, random: np.random.Generator) -> Fit:
+def quick_fit(evidence: Evidence, features: FeaturePrior | None, random: np.random.Generator) -> Fit:
     """Fit with default settings from two starts, so that one poor local optimum cannot mislead it."""
     weights = np.ones(len(evidence.source_of))
     burn_in = int(np.clip(_BURN_IN_BUDGET / len(evidence), BURN_IN_STEPS, _LONGEST_BURN_IN))
@@ -77,7 +77,7 @@ def _quick_fit(evidence: Evidence, features: FeaturePrior | None, random: np.ran
 
 def _scores(fit: Fit, questions: Ints) -> Floats:
     """Return each question's score, as the module's docstring defines it."""
-    uncertainty = _strong_tie_uncertainty(fit)
+    uncertainty = strong_tie_uncertainty(fit)
 
     def score(block: Ints) -> Floats:
         anchor, first, second = block
@@ -90,7 +90,7 @@ def _scores(fit: Fit, questions: Ints) -> Floats:
     return np.concatenate(map_threads(score, blocks))
 
 
-def _strong_tie_uncertainty(fit: Fit) -> Floats:
+def strong_tie_uncertainty(fit: Fit) -> Floats:
     """Return f·(1 − f) and a little more for each pair that is a strong tie in a share f of the draws."""
     n = len(fit.draws[0].points)
     all_items = PlacedItems(placed=np.arange(n), linked=np.zeros(n, int))

@@ -16,7 +16,7 @@ from triplet_pald.model.kinds import KindFit
 _CANDIDATES_PER_QUESTION = 8
 _TOURNAMENT = 4
 """An option is the firmest of so many random members of its kind."""
-_UNSEEN_DOUBT = 0.1
+UNSEEN_DOUBT = 0.1
 """A few dozen draws miss rare alternatives. So an item has at least this doubt, halved by each time that it
 was the anchor."""
 _REPEAT_DISCOUNT = 0.6
@@ -30,18 +30,18 @@ def ranked_kind_questions(
     groups = fit.partitions.consensus
     firmness = fit.partitions.firmness(groups)
     times_anchor = np.bincount(evidence.anchor, minlength=evidence.n)
-    unseen = _UNSEEN_DOUBT * np.maximum(0.5**times_anchor, 0.01)
+    unseen = UNSEEN_DOUBT * np.maximum(0.5**times_anchor, 0.01)
     doubt = (np.maximum(1 - firmness, 0) + unseen)[anchors]
     anchor = random.choice(anchors, _CANDIDATES_PER_QUESTION * count, p=doubt / doubt.sum())
 
-    first = _companions(fit.kinds, anchor, firmness, random)
-    second = _companions(fit.kinds, anchor, firmness, random)
+    first = companions(fit.kinds, anchor, firmness, random)
+    second = companions(fit.kinds, anchor, firmness, random)
     # A question between two members of one group says little, so the second option is drawn again, and at
     # last from all items. Some such questions stay: they find a group that holds two kinds.
     for attempt in range(4):
         again = np.flatnonzero((groups[first] == groups[second]) & (random.random(len(anchor)) < 0.95))
         about = anchor[again] if attempt < 3 else random.integers(evidence.n, size=len(again))
-        second[again] = _companions(fit.kinds, about, firmness, random)
+        second[again] = companions(fit.kinds, about, firmness, random)
     questions = np.array([anchor, first, second])[
         :, (anchor != first) & (anchor != second) & (first != second)
     ]
@@ -51,14 +51,14 @@ def ranked_kind_questions(
     information = _entropy(shares @ chances) - shares @ _entropy(chances)
     # A question that the kinds decide also checks the anchor against alternatives that no draw holds.
     scores = information + unseen[questions[0]] * (1 - shares[:, 1]) * (np.log(2) - _entropy(chances)[0])
-    return np.asarray(questions[:, np.argsort(-scores * _REPEAT_DISCOUNT ** _turns(questions[0], scores))])
+    return np.asarray(questions[:, np.argsort(-scores * _REPEAT_DISCOUNT ** turns(questions[0], scores))])
 
 
 def _entropy(chance: Floats) -> Floats:
     return np.asarray(entr(chance) + entr(1 - chance))
 
 
-def _companions(draws: Ints, items: Ints, firmness: Floats, random: np.random.Generator) -> Ints:
+def companions(draws: Ints, items: Ints, firmness: Floats, random: np.random.Generator) -> Ints:
     """Return, for each of some items, a firm member of its kind in a random draw."""
     companions, draw_of = np.empty_like(items), random.integers(len(draws), size=len(items))
     for number, kinds in enumerate(draws):
@@ -72,7 +72,7 @@ def _companions(draws: Ints, items: Ints, firmness: Floats, random: np.random.Ge
     return companions
 
 
-def _turns(anchors: Ints, scores: Floats) -> Ints:
+def turns(anchors: Ints, scores: Floats) -> Ints:
     """Return how many candidates with the same anchor have a higher score than each."""
     order = np.lexsort((-scores, anchors))
     turns = np.empty(len(order), int)

@@ -8,14 +8,14 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from triplet_pald.arrays import Floats
-from triplet_pald.sampling.uniform import unasked_questions
-from triplet_pald.triplets import Choice, Questions, Triplets
+from triplet_pald.sampling.uniform import OptionSets, unasked_option_sets
+from triplet_pald.triplets import Choice, Triplets
 
 if TYPE_CHECKING:
     from triplet_pald.sampling.sampler import Sampler
 
-Question = tuple[int, int, int, int]
-"""Anchor, left and right, as positions among the items, and the `Reason` for asking."""
+Question = tuple[int, ...]
+"""The anchor and the options, as positions among the items, and the `Reason` for asking."""
 
 _BATCH_GROWTH = 0.18
 """A batch holds this share of the answers so far, so all the refits together cost a few times the last."""
@@ -125,7 +125,7 @@ class BatchPlan(Plan):
         self._chose_from_all = True
         # Stored answers that already reach the level need no further batch.
         self._was_certain = len(answers) > 0
-        self._next_batch: Future[Questions | None] | None = None
+        self._next_batch: Future[OptionSets | None] | None = None
         self._start_choosing()
 
     @property
@@ -150,12 +150,12 @@ class BatchPlan(Plan):
         if self._answered == self._choose_again_at:
             self._start_choosing()
 
-    def _begin_batch(self, batch: Questions | None) -> None:
+    def _begin_batch(self, batch: OptionSets | None) -> None:
         self._next_batch, self.settled = None, batch is None
         if batch is None or not len(batch.anchor):
             self._unplanned_calls = 0
             return
-        questions: list[Question] = list(map(tuple, np.transpose(batch).tolist()))
+        questions: list[Question] = batch.rows()
         self._unplanned_calls -= len(questions)
         self._waiting.extend(questions)
         self._recent.update(dict.fromkeys(questions))
@@ -191,7 +191,7 @@ class BatchPlan(Plan):
 
         return Sampler(item_features(self._features, self._answers.items))
 
-    def _choose_batch(self, answers: Triplets) -> Questions | None:
+    def _choose_batch(self, answers: Triplets) -> OptionSets | None:
         """Return the next batch, or None if the groups have settled."""
         from triplet_pald.sampling.sampler import newcomers
 
@@ -203,8 +203,8 @@ class BatchPlan(Plan):
             count = min(count, max(_QUESTIONS_PER_NEWCOMER * new_items, count // 8))
         count = min(count, self._unplanned_calls)
         if self._adaptive:
-            return self._sampler.next_questions(answers, count, self._random, fresh=True)
-        return unasked_questions(n, count, answers.question_keys(), self._random)
+            return self._sampler.next_batch(answers, count, self._random, answers.question_keys())
+        return unasked_option_sets(n, count, answers.question_keys(), self._random, options=2)
 
     def _has_settled(self, answers: Triplets) -> bool:
         if self._until is None or not len(answers):

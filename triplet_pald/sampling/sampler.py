@@ -1,10 +1,11 @@
 """Adaptive sampling: choosing the next batch of questions, for people and functions alike.
 
 Held-out answers tell which model describes the raters, and that model ranks the candidates: `kind_questions`
-for raters who tell kinds, and `graded_questions` for the others. Items that were added late come first.
+for raters who tell kinds, and `graded_questions` for the others. With more than two options, `option_sets`
+does so for both. Items that were added late come first.
 
-Within these modules, questions are arrays of three rows: anchors, first options and second options. Constants
-are empirical, and `benchmarks/answers.py` and `savings.py` show their effect.
+Within these modules, questions are arrays with a row of anchors, and then a row for each option. Constants
+are empirical, and `benchmarks/answers.py`, `savings.py` and `options.py` show their effect.
 """
 
 import numpy as np
@@ -15,8 +16,16 @@ from triplet_pald.model.evidence import Evidence
 from triplet_pald.model.feature_prior import MOST_ITEMS_IN_FULL, ItemFeatures, item_features
 from triplet_pald.sampling.graded_questions import ranked_candidates, spread_out
 from triplet_pald.sampling.kind_questions import ranked_kind_questions
-from triplet_pald.sampling.uniform import random_questions, unasked_questions
-from triplet_pald.triplets import Questions, Reason, Triplets, question_keys
+from triplet_pald.sampling.option_sets import ranked_graded_sets, ranked_kind_sets
+from triplet_pald.sampling.uniform import (
+    OptionSets,
+    keys_of,
+    options_around,
+    random_option_sets,
+    unasked,
+    unasked_option_sets,
+)
+from triplet_pald.triplets import Questions, Reason, Triplets
 
 RANDOM_SHARE = 0.1
 """The share of a batch that stays random, for unbiased accuracy figures and to find the model's mistakes."""
@@ -37,14 +46,14 @@ _LATE = 3
 """An item that first appears after so many answers for each earlier item may have been added late."""
 
 
-def next_questions(
+def next_option_sets(
     answers: Triplets,
     count: int,
     random: np.random.Generator,
     *,
-    fresh: bool = False,
+    options: int = 2,
     features: Floats | None = None,
-) -> Questions:
+) -> OptionSets:
     """Choose a batch of questions.
 
     Parameters
@@ -55,18 +64,24 @@ def next_questions(
         The size of the batch.
     random
         The random stream.
-    fresh
-        Whether to leave out questions that were asked before, and to ask none twice. The batch is then
-        smaller once the questions run out.
+    options
+        How many options each question has, as far as the items allow.
     features
         A vector for each item, or a row of NaN for one that has none.
 
     Returns
     -------
-    Questions
-        In random order and with their sides shuffled. Each has the reason ADAPTIVE or RANDOM.
+    OptionSets
+        In random order and with their options shuffled. Each has the reason ADAPTIVE or RANDOM.
     """
-    return Sampler(item_features(features, answers.items)).next_questions(answers, count, random, fresh=fresh)
+    return Sampler(item_features(features, answers.items), options).next_batch(answers, count, random)
+
+
+def next_questions(
+    answers: Triplets, count: int, random: np.random.Generator, *, features: Floats | None = None
+) -> Questions:
+    """Choose a batch of questions with two options, as `next_option_sets` does."""
+    return next_option_sets(answers, count, random, features=features).as_pairs()
 
 
 class Sampler:
@@ -76,60 +91,74 @@ class Sampler:
     ----------
     features
         What `item_features` makes of the items' features.
+    options
+        How many options each question has, as far as the items allow.
     """
 
-    def __init__(self, features: ItemFeatures | None) -> None:
-        self.features = features
+    def __init__(self, features: ItemFeatures | None, options: int = 2) -> None:
+        self.features, self._options = features, options
         self._model, self._model_holds_until = Model.GEOMETRY, 0
 
-    def next_questions(
-        self, answers: Triplets, count: int, random: np.random.Generator, *, fresh: bool = False
-    ) -> Questions:
-        """Choose a batch of questions. The parameters and the result are those of `next_questions`."""
+    def next_batch(
+        self, answers: Triplets, count: int, random: np.random.Generator, asked: Ints | None = None
+    ) -> OptionSets:
+        """Choose a batch of questions, as `next_option_sets` does.
+
+        With `asked`, which holds the `keys_of` earlier questions, none is asked twice. The batch is then
+        smaller once the questions run out.
+        """
         n, evidence = len(answers.items), Evidence.of(answers, all_items=self.features is not None)
-        asked = answers.question_keys() if fresh else np.empty(0, int)
-        adaptive: Ints = np.empty((3, 0), int)
+        options, excluded = min(self._options, n - 1), np.empty(0, int) if asked is None else asked
+        adaptive: Ints = np.empty((1 + options, 0), int)
         needed = 0 if self.features else _WARM * evidence.n
-        if len(evidence) >= max(needed, 1) and n >= _FEWEST_ITEMS:
-            adaptive = self._adaptive_questions(answers, evidence, count, asked, random)
+        if len(evidence) >= max(needed, 1) and n >= _FEWEST_ITEMS and evidence.n > options:
+            adaptive = self._adaptive_questions(answers, evidence, count, excluded, random)
 
         rest = count - adaptive.shape[1]
-        if fresh:
-            uniform = unasked_questions(n, rest, np.concatenate([asked, keys_of(adaptive, n)]), random)
+        if asked is None:
+            uniform = random_option_sets(n, rest, random, options=options)
         else:
-            uniform = random_questions(n, rest, random)
+            excluded = np.concatenate([asked, keys_of(adaptive, n)])
+            uniform = unasked_option_sets(n, rest, excluded, random, options=options)
         with_reasons = np.vstack([adaptive, np.full(adaptive.shape[1], Reason.ADAPTIVE)])
-        batch = np.hstack([with_reasons, np.array(uniform)])
+        batch = np.hstack([with_reasons, np.column_stack(uniform).T])
         if adaptive.size:
             batch = random.permutation(batch, axis=1)
-        left, right = random.permuted(batch[1:3], axis=0)
-        return Questions(batch[0], left, right, batch[3])
+        return OptionSets(batch[0], random.permuted(batch[1:-1], axis=0).T, batch[-1])
 
     def _adaptive_questions(
         self, answers: Triplets, evidence: Evidence, batch: int, asked: Ints, random: np.random.Generator
     ) -> Ints:
         """Return the part of a batch that is not random. Its questions differ, and none is in `asked`."""
         n, wanted = len(answers.items), round(batch * (1 - RANDOM_SHARE))
-        is_new = newcomers(answers)
-        chosen = np.empty((3, 0), int) if self.features else _introductions(evidence, n, wanted, random)
+        is_new, options = newcomers(answers), min(self._options, n - 1)
+        chosen = np.empty((1 + options, 0), int)
+        if not self.features:
+            chosen = _introductions(evidence, n, wanted, options, random)
         anchors = np.flatnonzero(is_new[evidence.item]) if is_new.any() else np.arange(evidence.n)
         if chosen.shape[1] == wanted or not len(anchors):
-            return _unasked(chosen, asked, n)
+            return unasked(chosen, asked, n)
 
         contest = Contest(evidence, self.features, random.spawn(1)[0], quick=True)
         model, wanted = self._choose_model(contest), wanted - chosen.shape[1]
         if model is None:
-            return _unasked(np.hstack([chosen, _core_questions(evidence, wanted, random)]), asked, n)
+            return unasked(np.hstack([chosen, _core_questions(evidence, wanted, options, random)]), asked, n)
 
         by_kind = round(wanted * _share_by_kind(contest)) if model is Model.KINDS else 0
         if by_kind:
-            ranked = ranked_kind_questions(contest.kind_fit, evidence, batch, random, anchors)
-            chosen = np.hstack([chosen, _unasked(evidence.item[ranked], asked, n)[:, :by_kind]])
-        if by_kind < wanted:
+            if options == 2:
+                ranked = ranked_kind_questions(contest.kind_fit, evidence, batch, random, anchors)
+            else:
+                ranked = ranked_kind_sets(contest.kind_fit, evidence, batch, options, random, anchors)
+            chosen = np.hstack([chosen, unasked(evidence.item[ranked], asked, n)[:, :by_kind]])
+        if by_kind < wanted and options > 2:
+            ranked = ranked_graded_sets(evidence, batch, options, random, anchors, contest.default_prior)
+            chosen = np.hstack([chosen, unasked(evidence.item[ranked], asked, n)[:, : wanted - by_kind]])
+        elif by_kind < wanted:
             ranked = ranked_candidates(evidence, batch, random, anchors, contest.default_prior)
-            ranked = _unasked(evidence.item[ranked], asked, n)
+            ranked = unasked(evidence.item[ranked], asked, n)
             chosen = np.hstack([chosen, spread_out(ranked, wanted - by_kind, len(anchors))])
-        return _unasked(chosen, asked, n)
+        return unasked(chosen, asked, n)
 
     def _choose_model(self, contest: Contest) -> Model | None:
         """Return the model by which to choose, or None where no model has shown anything so far."""
@@ -173,14 +202,14 @@ def _share_by_kind(contest: Contest) -> float:
     return 1.0 if contest.features_tell or len(contest.evidence) < _FEATURE_TRIAL else 1 / 2
 
 
-def _core_questions(evidence: Evidence, count: int, random: np.random.Generator) -> Ints:
+def _core_questions(evidence: Evidence, count: int, options: int, random: np.random.Generator) -> Ints:
     """Return random questions within the core, or none during the warm-up."""
     if len(evidence) < _WARM * evidence.n:
-        return np.empty((3, 0), int)
+        return np.empty((1 + options, 0), int)
     core = min(evidence.n, max(_SMALLEST_CORE, len(evidence) // _ANSWERS_PER_CORE_ITEM))
     # The same seed and order give the same members for every batch.
     members = np.random.default_rng(0).permutation(np.sort(evidence.item))[:core]
-    return members[np.array(random_questions(core, count, random)[:3])]
+    return members[random_option_sets(core, count, random, options=options).shown()]
 
 
 def newcomers(answers: Triplets) -> Bools:
@@ -205,24 +234,10 @@ def newcomers(answers: Triplets) -> Bools:
     return np.asarray(is_late & (appearances < np.median(appearances[~is_late])))
 
 
-def keys_of(questions: Ints, n: int) -> Ints:
-    """Return the `question_keys` of an array of questions on `n` items."""
-    return question_keys(questions[0], questions[1], questions[2], n)
-
-
-def _unasked(questions: Ints, asked: Ints, n: int) -> Ints:
-    """Return the questions in their order, without repeats and without those whose keys are in `asked`."""
-    keys, first = np.unique(keys_of(questions, n), return_index=True)
-    return questions[:, np.sort(first[~np.isin(keys, asked)])]
-
-
-def _introductions(evidence: Evidence, n: int, most: int, random: np.random.Generator) -> Ints:
+def _introductions(evidence: Evidence, n: int, most: int, options: int, random: np.random.Generator) -> Ints:
     """Return up to `most` random questions whose anchors have hardly been seen, such as items added late."""
     appearances = np.zeros(n, int)
     appearances[evidence.item] = evidence.appearances()
     missing = np.maximum(WARM_UP - appearances, 0)
-    anchors = random.permutation(np.repeat(np.arange(n), 2 * missing))[:most]
-    # Shifting all three items of a random question gives it the wanted anchor, and keeps them distinct.
-    drawn = random_questions(n, len(anchors), random)
-    shift = anchors - drawn.anchor
-    return np.array([anchors, (drawn.left + shift) % n, (drawn.right + shift) % n])
+    anchors = random.permutation(np.repeat(np.arange(n), -(-2 * missing // (options - 1))))[:most]
+    return np.vstack([anchors, options_around(anchors, n, options, random).T])

@@ -1,12 +1,13 @@
 """Simulated raters, for rehearsing a study and for measuring the method."""
 
+import math
 from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.optimize import brentq
-from scipy.special import expit
+from scipy.special import expit, logit
 
 from triplet_pald.arrays import Floats, Ints
 from triplet_pald.errors import InputError
@@ -21,21 +22,30 @@ _CALIBRATION_QUESTIONS = 50_000
 _STEEPEST_SLOPE = 1e6
 
 
-@dataclass(frozen=True)
-class SimulatedRater:
-    """Picks left with probability 0.025 + 0.95·σ(farness[anchor, right] − farness[anchor, left])."""
+class Rater:
+    """Answers every kind of question by one `score` for each anchor and option, in log-odds.
 
-    farness: Floats
+    Attributes
+    ----------
+    lapse : float
+        The share of its answers that are given at random.
+    """
+
+    lapse = 0.0
 
     @property
     def n(self) -> int:
         """The number of items."""
-        return len(self.farness)
+        raise NotImplementedError
+
+    def score(self, anchor: Ints, option: Ints) -> Floats:
+        """Return how close each option seems to its anchor."""
+        raise NotImplementedError
 
     def chance_of_left(self, questions: Questions) -> Floats:
-        """Return that probability for each question."""
-        gap = self.farness[questions.anchor, questions.right] - self.farness[questions.anchor, questions.left]
-        chance: Floats = _LAPSE / 2 + (1 - _LAPSE) * expit(gap)
+        """Return the chance that each question's left option is chosen."""
+        gap = self.score(questions.anchor, questions.left) - self.score(questions.anchor, questions.right)
+        chance: Floats = self.lapse / 2 + (1 - self.lapse) * expit(gap)
         return chance
 
     def answer(self, questions: Questions, random: np.random.Generator) -> Ints:
@@ -43,9 +53,52 @@ class SimulatedRater:
         chance = self.chance_of_left(questions)
         return np.where(random.random(len(chance)) < chance, Choice.LEFT, Choice.RIGHT)
 
+    def rank(self, anchor: Ints, options: Ints, random: np.random.Generator) -> Ints:
+        """Draw a Plackett–Luce ranking of each row of options, as positions in that row, nearest first."""
+        return self._ranked(self.score(anchor[:, None], options), random)
+
+    def odd_one_out(self, shown: Ints, random: np.random.Generator) -> Ints:
+        """Draw the position of the odd one in each row of three or more items.
+
+        The odd one is the one without which the others are closest, by the mean score of their pairs. Among
+        three, that is to pick a pair by Luce's rule, as in SPoSE (Hebart and others, 2020).
+        """
+        size = shown.shape[1]
+        with_others = self._summed_scores(shown)
+        return self._ranked(-with_others / math.comb(size - 1, 2), random)[:, 0]
+
+    def most_central(self, shown: Ints, random: np.random.Generator) -> Ints:
+        """Draw the position of the most central in each row of three items, by its scores with the others."""
+        return self._ranked(self._summed_scores(shown), random)[:, 0]
+
+    def _summed_scores(self, shown: Ints) -> Floats:
+        """Return the sum of each item's scores with the others in its row, as a mean of both directions."""
+        others = (np.roll(shown, shift, axis=1) for shift in range(1, shown.shape[1]))
+        return np.asarray(sum(self.score(shown, other) + self.score(other, shown) for other in others) / 2)
+
+    def _ranked(self, scores: Floats, random: np.random.Generator) -> Ints:
+        # Sorting by score plus Gumbel noise is to pick by Luce's rule again and again.
+        is_attentive = random.random((len(scores), 1)) >= self.lapse
+        return np.argsort(-(scores * is_attentive + random.gumbel(size=scores.shape)), axis=1)
+
 
 @dataclass(frozen=True)
-class LabelRater:
+class SimulatedRater(Rater):
+    """Picks left with probability 0.025 + 0.95·σ(farness[anchor, right] − farness[anchor, left])."""
+
+    farness: Floats
+    lapse: float = _LAPSE
+
+    @property
+    def n(self) -> int:
+        return len(self.farness)
+
+    def score(self, anchor: Ints, option: Ints) -> Floats:
+        return np.asarray(-self.farness[anchor, option])
+
+
+@dataclass(frozen=True)
+class LabelRater(Rater):
     """Knows one label for each item, and has no finer opinion. `label_rater` makes one."""
 
     labels: Ints
@@ -53,15 +106,11 @@ class LabelRater:
 
     @property
     def n(self) -> int:
-        """The number of items."""
         return len(self.labels)
 
-    def answer(self, questions: Questions, random: np.random.Generator) -> Ints:
-        """Draw a `Choice`, left or right, for each question."""
-        own = self.labels[questions.anchor]
-        lead = (self.labels[questions.left] == own).astype(int) - (self.labels[questions.right] == own)
-        chance_of_left = 0.5 + lead * (self.accuracy - 0.5)
-        return np.where(random.random(len(own)) < chance_of_left, Choice.LEFT, Choice.RIGHT)
+    def score(self, anchor: Ints, option: Ints) -> Floats:
+        log_odds = min(logit(self.accuracy), _STEEPEST_SLOPE)
+        return np.asarray(log_odds * (self.labels[anchor] == self.labels[option]))
 
 
 def label_rater(labels: ArrayLike, accuracy: float = 0.9) -> LabelRater:
@@ -128,7 +177,7 @@ def _with_accuracy(farness: Floats, accuracy: float) -> SimulatedRater:
 
 
 def simulate_study(
-    rater: SimulatedRater | LabelRater,
+    rater: Rater,
     budget: int,
     random: np.random.Generator,
     *,
