@@ -23,8 +23,9 @@ from triplet_pald.collect.recorder import Recorder
 from triplet_pald.errors import InputError, OracleError
 from triplet_pald.fits.interface import require_three
 from triplet_pald.progress import Progress
-from triplet_pald.sampling.plans import BatchPlan, ListPlan, Plan, Question
+from triplet_pald.sampling.plans import BatchPlan, ListPlan, Plan
 from triplet_pald.sampling.strategies import check_size, consistent_plan
+from triplet_pald.sampling.tasks import Question
 from triplet_pald.store import answers, measurements
 from triplet_pald.store.database import Database
 from triplet_pald.store.feature_vectors import sampler_features, stored_space
@@ -430,7 +431,7 @@ class QuestionRun:
         """The choices on these questions, or on as many as the budget allows."""
         plan = ListPlan(questions)
         self._follow(plan)
-        return plan.choices
+        return plan.replies
 
     def _changed_error(self, *, cut_short: bool) -> OracleError:
         advice = ""

@@ -13,7 +13,8 @@ from typing import Protocol
 import numpy as np
 
 from triplet_pald.arrays import Ints
-from triplet_pald.sampling.plans import Plan, Question
+from triplet_pald.sampling.plans import Plan
+from triplet_pald.sampling.tasks import Question
 from triplet_pald.triplets import Choice, Reason, Triplets, question_keys
 from triplet_pald.wording import counted
 

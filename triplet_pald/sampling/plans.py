@@ -1,21 +1,20 @@
 """Plans hand out questions for an oracle and take in its answers. The exact plan is in `sorting`."""
 
+import math
 from collections import deque
 from concurrent.futures import Future, ThreadPoolExecutor
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from triplet_pald.arrays import Floats
+from triplet_pald.sampling.tasks import Question, Reply, Task
 from triplet_pald.sampling.uniform import OptionSets, unasked_option_sets
 from triplet_pald.triplets import Choice, Triplets
 
 if TYPE_CHECKING:
     from triplet_pald.sampling.sampler import Sampler
-
-Question = tuple[int, ...]
-"""The anchor and the options, as positions among the items, and the `Reason` for asking."""
 
 _BATCH_GROWTH = 0.18
 """A batch holds this share of the answers so far, so all the refits together cost a few times the last."""
@@ -56,24 +55,24 @@ class Plan:
         """Up to `most` questions to ask now. An empty list, while none is unanswered, ends the plan."""
         raise NotImplementedError
 
-    def give(self, question: Question, choice: int) -> None:
-        """Take in the `Choice` on a question that was handed out."""
+    def give(self, question: Question, reply: Any) -> None:
+        """Take in the `Reply` to a question that was handed out."""
         raise NotImplementedError
 
 
 class ListPlan(Plan):
-    """Asks the given questions, and gathers the `choices` on them."""
+    """Asks the given questions, and gathers the `replies` to them."""
 
     def __init__(self, questions: list[Question]) -> None:
         self._waiting = questions
-        self.choices: dict[Question, int] = {}
+        self.replies: dict[Question, Reply] = {}
 
     def take(self, most: int) -> list[Question]:
         taken, self._waiting = self._waiting[:most], self._waiting[most:]
         return taken
 
-    def give(self, question: Question, choice: int) -> None:
-        self.choices[question] = choice
+    def give(self, question: Question, reply: Reply) -> None:
+        self.replies[question] = reply
 
 
 class BatchPlan(Plan):
@@ -95,6 +94,8 @@ class BatchPlan(Plan):
         Seeds the fits that `until` takes.
     features : ndarray, optional
         A vector for each item, or a row of NaN for one that has none.
+    task : Task
+        The kind of question, with no more options than the items allow.
     """
 
     def __init__(
@@ -107,8 +108,10 @@ class BatchPlan(Plan):
         until: float | None = None,
         seed: int = 0,
         features: Floats | None = None,
+        task: Task = Task(),  # noqa: B008 (it is a tuple)
     ) -> None:
         self._answers = answers
+        self._task = task
         self._calls = calls
         self._random = random
         self._adaptive = adaptive
@@ -118,8 +121,9 @@ class BatchPlan(Plan):
 
         self._unplanned_calls = calls
         self._waiting: deque[Question] = deque()
-        # The questions of this run that are not yet in `_answers`, with their choices once given.
-        self._recent: dict[Question, int | None] = {}
+        # The questions of this run that are not yet in `_answers`, with their replies once given.
+        self._recent: dict[Question, Reply | None] = {}
+        self._next_number = answers.rows
         self._answered = 0
         self._choose_again_at = 0
         self._chose_from_all = True
@@ -144,8 +148,8 @@ class BatchPlan(Plan):
                 self._start_choosing()
         return [self._waiting.popleft() for _ in range(min(most, len(self._waiting)))]
 
-    def give(self, question: Question, choice: int) -> None:
-        self._recent[question] = choice
+    def give(self, question: Question, reply: Reply) -> None:
+        self._recent[question] = reply
         self._answered += 1
         if self._answered == self._choose_again_at:
             self._start_choosing()
@@ -167,17 +171,15 @@ class BatchPlan(Plan):
         if not self._unplanned_calls:
             return
         # To the sampler, an unanswered question looks like a skip: it was asked, and says nothing.
-        rows = [
-            (*question, Choice.SKIP if choice is None else choice)
-            for question, choice in self._recent.items()
-        ]
-        anchor, left, right, reason, choices = np.array(rows, int).reshape(-1, 5).T
-        recent = Triplets.of(self._answers.items, anchor, left, right, choices, reason=reason)
+        replies = [Choice.SKIP if reply is None else reply for reply in self._recent.values()]
+        numbers = self._next_number + np.arange(len(replies))
+        self._next_number += len(replies)
+        recent = self._task.answers(self._answers.items, list(self._recent), replies, answer=numbers)
         everything_asked = self._answers.followed_by(recent)
 
-        is_answered = np.array([choice is not None for choice in self._recent.values()], bool)
-        self._answers = self._answers.followed_by(recent.select(is_answered))
-        self._recent = {question: None for question, choice in self._recent.items() if choice is None}
+        unanswered = numbers[[reply is None for reply in self._recent.values()]]
+        self._answers = self._answers.followed_by(recent.select(~np.isin(recent.answer, unanswered)))
+        self._recent = {question: None for question, reply in self._recent.items() if reply is None}
 
         self._chose_from_all = not self._recent
         background = ThreadPoolExecutor(1)
@@ -189,7 +191,7 @@ class BatchPlan(Plan):
         from triplet_pald.model.feature_prior import item_features
         from triplet_pald.sampling.sampler import Sampler
 
-        return Sampler(item_features(self._features, self._answers.items))
+        return Sampler(item_features(self._features, self._answers.items), self._task.options)
 
     def _choose_batch(self, answers: Triplets) -> OptionSets | None:
         """Return the next batch, or None if the groups have settled."""
@@ -198,13 +200,14 @@ class BatchPlan(Plan):
         n, new_items = len(answers.items), int(newcomers(answers).sum()) if self._adaptive else 0
         if self._has_settled(answers):
             return None
-        count = batch_size(n, answers.rows, self._features is not None and self._adaptive)
+        each, so_far = self._task.worth_in_pairs(answers)
+        count = batch_size(n, so_far, self._features is not None and self._adaptive)
         if new_items:
             count = min(count, max(_QUESTIONS_PER_NEWCOMER * new_items, count // 8))
-        count = min(count, self._unplanned_calls)
+        count, asked = min(math.ceil(count / each), self._unplanned_calls), self._task.asked_keys(answers)
         if self._adaptive:
-            return self._sampler.next_batch(answers, count, self._random, answers.question_keys())
-        return unasked_option_sets(n, count, answers.question_keys(), self._random, options=2)
+            return self._sampler.next_batch(answers, count, self._random, asked)
+        return unasked_option_sets(n, count, asked, self._random, options=self._task.options)
 
     def _has_settled(self, answers: Triplets) -> bool:
         if self._until is None or not len(answers):

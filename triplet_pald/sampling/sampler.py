@@ -220,8 +220,10 @@ def newcomers(answers: Triplets) -> Bools:
     """
     n = len(answers.items)
     shown = np.column_stack([answers.anchor, answers.left, answers.right])
-    first_seen = np.full(n, answers.rows)
-    np.minimum.at(first_seen, shown.ravel(), np.repeat(np.arange(answers.rows), 3))
+    # Time is counted in answers, each of which may have many rows.
+    is_new_answer = answers.is_first_of_answer if not answers.is_plain else np.ones(answers.rows, bool)
+    first_seen = np.full(n, is_new_answer.sum())
+    np.minimum.at(first_seen, shown.ravel(), np.repeat(np.cumsum(is_new_answer) - 1, 3))
     arrivals = np.sort(first_seen)
     seen = np.arange(1, n)
     pauses = np.flatnonzero(

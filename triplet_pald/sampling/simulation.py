@@ -9,9 +9,11 @@ from numpy.typing import ArrayLike
 from scipy.optimize import brentq
 from scipy.special import expit, logit
 
+from triplet_pald.answers import AnswerKind
 from triplet_pald.arrays import Floats, Ints
 from triplet_pald.errors import InputError
 from triplet_pald.sampling.plans import BatchPlan
+from triplet_pald.sampling.tasks import Question, Reply, Task
 from triplet_pald.sampling.uniform import random_questions
 from triplet_pald.triplets import Choice, Questions, Source, Triplets
 
@@ -70,6 +72,19 @@ class Rater:
     def most_central(self, shown: Ints, random: np.random.Generator) -> Ints:
         """Draw the position of the most central in each row of three items, by its scores with the others."""
         return self._ranked(self._summed_scores(shown), random)[:, 0]
+
+    def replies(self, task: Task, questions: list[Question], random: np.random.Generator) -> list[Reply]:
+        """Draw a reply to each question of a task."""
+        table = np.array(questions)
+        if task.is_pair:
+            return list(self.answer(Questions(*table.T), random).tolist())
+        if task.kind is AnswerKind.ODD_ONE_OUT:
+            picks = self.odd_one_out(table[:, :-1], random)[:, None]
+        elif task.kind is AnswerKind.MOST_CENTRAL:
+            picks = self.most_central(table[:, :-1], random)[:, None]
+        else:
+            picks = self.rank(table[:, 0], table[:, 1:-1], random)[:, : task.picks]
+        return list(map(tuple, picks.tolist()))
 
     def _summed_scores(self, shown: Ints) -> Floats:
         """Return the sum of each item's scores with the others in its row, as a mean of both directions."""
@@ -186,6 +201,7 @@ def simulate_study(
     until: float | None = None,
     items: int | None = None,
     earlier: Triplets | None = None,
+    question: str = "closer",
 ) -> Triplets:
     """Return the answers that `collect` would get from a rater, in order, on items named "0", "1", ….
 
@@ -207,18 +223,22 @@ def simulate_study(
         Ask only about so many of the rater's first items.
     earlier
         The answers of an earlier study, perhaps of fewer items, which this one continues.
+    question
+        The kind of question, as `Task.named` reads it.
     """
     names = [str(item) for item in range(items or rater.n)]
     before = Triplets.of(names, [], [], [], []) if earlier is None else earlier.on_items(names)
     features = None if features is None else features[: len(names)]
     source = Source("simulated rater", "function")
-    plan = BatchPlan(before, budget, random, adaptive=adaptive, until=until, features=features)
-    noise, rows = random.spawn(1)[0], []
+    task = Task.named(question).among(len(names))
+    plan = BatchPlan(before, budget, random, adaptive=adaptive, until=until, features=features, task=task)
+    noise, asked, replies = random.spawn(1)[0], [], []
     while questions := plan.take(budget):
-        given = rater.answer(Questions(*np.transpose(questions)), noise)
-        for question, choice in zip(questions, given, strict=True):
-            plan.give(question, choice)
-            rows.append((*question, choice))
-    anchor, left, right, reason, choices = np.array(rows, int).reshape(-1, 5).T
-    answers = Triplets.of(names, anchor, left, right, choices, sources=[source], reason=reason)
+        given = rater.replies(task, questions, noise)
+        for each, reply in zip(questions, given, strict=True):
+            plan.give(each, reply)
+        asked += questions
+        replies += given
+    numbers = before.rows + np.arange(len(asked))
+    answers = task.answers(names, asked, replies, sources=[source], answer=numbers)
     return answers if earlier is None else before.followed_by(answers)

@@ -13,7 +13,7 @@ from triplet_pald.engine.tallies import preferences, tally_votes
 from triplet_pald.sampling.anchor_order import AnchorOrder, orders_from_answers
 from triplet_pald.sampling.audit import AuditedPlan, Task, calls_between, sorting_bound
 from triplet_pald.sampling.order_prediction import OrderPredictor, PositionModel
-from triplet_pald.sampling.plans import Question
+from triplet_pald.sampling.tasks import Question
 from triplet_pald.triplets import Triplets
 
 _LANDMARKS = 9
