@@ -50,3 +50,20 @@ def rows_of(triplets):
         np.where(swap, triplets.left, triplets.right),
     )
     return sorted(zip(triplets.anchor.tolist(), closer.tolist(), farther.tolist(), strict=True))
+
+
+EVERY_KIND = [
+    (AnswerKind.CLOSER, 0, [2, 1], [1], False),
+    (AnswerKind.ODD_ONE_OUT, -1, [4, 2, 3], [1], False),
+    (AnswerKind.ODD_ONE_OUT, -1, [5, 1, 3, 7], [3], False),
+    (AnswerKind.ODD_ONE_OUT, -1, [6, 0, 2], [], True),
+    (AnswerKind.ODD_ONE_OUT, -1, [6, 6, 2], [2], False),
+    (AnswerKind.MOST_CENTRAL, -1, [7, 5, 6], [0], False),
+    (AnswerKind.MOST_CENTRAL, -1, [1, 5, 4], [], False),
+    (AnswerKind.NEAREST, 1, [7, 0, 3, 5, 2], [3, 2], False),
+    (AnswerKind.NEAREST, 2, [7, 2, 3, 5], [1], False),
+    (AnswerKind.RANKED, 6, [3, 5, 4, 0, 1], [4, 0], False),
+    (AnswerKind.RANKED, 4, [2, 7, 3, 1], [2, 0, 3, 1], False),
+    (AnswerKind.RANKED, 0, [4, 5, 6, 7], [], False),
+]
+"""With a tie, skips and checks among them."""

@@ -1,7 +1,7 @@
 """Answers as the raters gave them, and the triplets that each kind of answer implies."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import IntEnum
 from itertools import combinations, permutations
 from typing import Any, NamedTuple
@@ -30,6 +30,11 @@ class AnswerKind(IntEnum):
     """Pick the m of k options that are nearest to the anchor, in any order."""
     RANKED = 4
     """Pick the m of k options that are nearest to the anchor, nearest first, up to a full ranking."""
+
+    @property
+    def label(self) -> str:
+        """What files call the kind, such as "odd-one-out"."""
+        return self.name.lower().replace("_", "-")
 
 
 class ImpliedRows(NamedTuple):
@@ -92,6 +97,14 @@ class Responses:
         """The picks as positions among the items."""
         return np.where(self.picks >= 0, np.take_along_axis(self.options, self.picks, axis=1), -1)
 
+    @property
+    def ranks(self) -> Ints:
+        """Each option's turn among the picks, or 0 if they have no order. The rest share the last rank."""
+        ranks = np.full(self.options.shape, MOST_OPTIONS, np.int8)
+        response, turn = np.nonzero(self.picks >= 0)
+        ranks[response, self.picks[response, turn]] = np.where(self.ordered[response], turn, 0)
+        return ranks
+
     def take(self, rows: Ints | Bools) -> "Responses":
         """The given responses."""
         return Responses(self.kind[rows], self.anchor[rows], self.options[rows], self.picks[rows])
@@ -153,8 +166,9 @@ class Responses:
           ranking also to every later pick.
         - Odd one out: each of the others prefers every one of the others to the pick.
         - Most central: each of the other two prefers the pick to the third.
-        - A tie has every triplet of its question. A skip has those that a pick of the first option would
-          imply, so that each of its items is in some row.
+        - A tie has every triplet of its question. A skip has those that a pick of the option with the
+          highest position would imply, so that each of its items is in some row. Imports are recognised by
+          their rows, so this must never change.
         - A question that shows an item twice is an attention check, and has only the triplet that tests it.
         """
         shape = (self.option_count * len(AnswerKind) + self.kind) * 2 + is_tie
@@ -252,15 +266,23 @@ def padded(rows: Ints | Sequence[Sequence[int]]) -> Ints:
     return table
 
 
+def unpadded(table: Ints) -> list[list[int]]:
+    """The lists that `padded` made a table of."""
+    lengths = (table >= 0).sum(axis=1).tolist()
+    return [row[:length] for row, length in zip(table.tolist(), lengths, strict=True)]
+
+
 def _implied_by_one_shape(responses: Responses, is_tie: bool) -> ImpliedRows:
     """`Responses.implied_rows` for responses that have the same kind and number of options."""
     size = int(responses.option_count[0])
     # Place `size` is the anchor's.
     shown = np.column_stack([responses.options[:, :size], responses.anchor])
     picks = responses.picks.copy()
-    picks[:, 0] = picks[:, 0].clip(0)
+    picks[:, 0] = np.where(picks[:, 0] < 0, responses.options.argmax(axis=1), picks[:, 0])
     if responses.has_anchor[0]:
-        origin, anchor, closer, farther = _places_around_anchor(picks, size, responses.ordered[0], is_tie)
+        origin, anchor, closer, farther = _places_around_anchor(
+            replace(responses, picks=picks).ranks, size, is_tie
+        )
     else:
         is_central = responses.kind[0] == AnswerKind.MOST_CENTRAL
         origin, anchor, closer, farther = _places_without_anchor(picks[:, 0], size, is_central, is_tie)
@@ -269,11 +291,8 @@ def _implied_by_one_shape(responses: Responses, is_tie: bool) -> ImpliedRows:
     return _one_row_for_each_check(ImpliedRows(origin, anchor, left, right, closer > farther))
 
 
-def _places_around_anchor(picks: Ints, size: int, ordered: bool, is_tie: bool) -> tuple[Ints, ...]:
+def _places_around_anchor(rank: Ints, size: int, is_tie: bool) -> tuple[Ints, ...]:
     """Each triplet's response, and the places of its anchor, its closer option and its farther one."""
-    rank = np.full((len(picks), size), size, np.int8)
-    response, turn = np.nonzero(picks >= 0)
-    rank[response, picks[response, turn]] = turn if ordered else 0
     first, second = np.triu_indices(size, 1)
     origin, pair = np.nonzero(is_tie | (rank[:, first] != rank[:, second]))
     first, second = first[pair], second[pair]

@@ -293,6 +293,12 @@ class Triplets:
             return replace(self, responses=None, response=None)
         return replace(self, responses=responses, response=response.astype(np.int32, copy=False))
 
+    def used_responses(self) -> tuple[Responses, Ints]:
+        """The responses of rows that are not all plain, and each row's position among them, or −1."""
+        assert self.responses is not None and self.response is not None
+        used = np.unique(self.response[self.response >= 0])
+        return self.responses.take(used), np.where(self.response >= 0, used.searchsorted(self.response), -1)
+
     def answers(self) -> Answers:
         """The answers as they were given, in the order of their first rows.
 
@@ -347,7 +353,7 @@ class Triplets:
             return first_row, copies, is_whole
         rows = np.flatnonzero(self.response >= 0)
         keys = self.responses.keys()[self.response[rows]]
-        first, group = _groups(self.source[rows], self.answer[rows], keys)
+        first, group = group_rows(self.source[rows], self.answer[rows], keys)
         first, present = rows[first], np.bincount(group)
         needed = self.responses.take(self.response[first]).triplet_count(self.choice[first] == Choice.TIE)
         needed = np.where(self.is_comparison[first], needed.clip(1), present)
@@ -362,7 +368,7 @@ class Triplets:
         if (self.answer[1:] > self.answer[:-1]).all():
             return np.ones(self.rows, bool)
         is_first = np.zeros(self.rows, bool)
-        is_first[_groups(self.source, self.answer, self.is_comparison)[0]] = True
+        is_first[group_rows(self.source, self.answer, self.is_comparison)[0]] = True
         return is_first
 
     @property
@@ -423,7 +429,9 @@ class Triplets:
         pandas.DataFrame
             A row for each triplet, in the same order, with the columns anchor, left, right, choice, source,
             seconds, answered_at, reason, answer_id, source_kind and exclusion. Where any row stands for
-            several votes, there is a column count too.
+            several votes, there is a column count too. Where any answer is no plain triplet, the columns kind,
+            options and picks give the whole answer on each of its rows, the last two as JSON lists of ids.
+            So `drop_duplicates("answer_id")` leaves a row for each answer.
 
         Examples
         --------
@@ -536,7 +544,7 @@ class Triplets:
         return f"<Triplets: {answers} on {items} from {counted(len(self.sources), 'source')}>"
 
 
-def _groups(*columns: NDArray[Any]) -> tuple[Ints, Ints]:
+def group_rows(*columns: NDArray[Any]) -> tuple[Ints, Ints]:
     """Group the rows that agree in every column. Return each group's first row, and each row's group."""
     order = np.lexsort(columns)
     is_new = np.arange(len(order)) == 0

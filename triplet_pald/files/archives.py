@@ -17,7 +17,7 @@ from triplet_pald.errors import InputError
 from triplet_pald.features import FEATURE_METRICS, Features, FeatureSpace
 from triplet_pald.files.answers.conversion import read_table
 from triplet_pald.files.output.encoders import encode
-from triplet_pald.files.output.writing import answer_table
+from triplet_pald.files.output.writing import OptionalColumns, answer_table
 from triplet_pald.files.read_options import Reading, ReadOptions
 from triplet_pald.files.roles.columns import find_layout
 from triplet_pald.files.roles.proposals import unrecognised
@@ -37,18 +37,23 @@ The study "{name}"{title}, as triplet-pald {version} wrote it.
 It has {rows:,} triplets on {items:,} items from {sources:,} sources. Analyses count fewer where there are
 attention checks, skips, excluded sources or retired items.
 
-answers.csv has a row for each answer to "is the anchor closer to left or to right?".
+answers.csv has a row for each triplet: "is the anchor closer to left or to right?". An answer of another
+kind, such as an odd one out or a ranking, has a row for each triplet that it implies.
   anchor, left, right  ids of items
   choice       left, right, tie (equally close) or skip (no answer)
   source       the person or function that answered
   seconds      how long the answer took
   answered_at  when it was given, in UTC
   reason       why it was asked: random, adaptive, repeat, or check (of attention; not a comparison)
-  answer_id    rows that share one came from one answer, as the two triplets of an odd-one-out do
+  answer_id    rows that share one came from one answer, as the two triplets of an odd one out do
   source_kind  person or function
   exclusion    why the source is left out of analyses, if it is
   condition    if there is this column, the group or experimental condition of the source
   count        if there is this column, how many times the source gave this very answer
+  kind         if there is this column, what was asked: closer, odd-one-out, most-central, nearest (some of
+               the options, in no order) or ranked (some or all, nearest first)
+  options      for all kinds but closer, the ids in the order shown, as a JSON list
+  picks        likewise, the ids that were picked
 Text that a spreadsheet would run as a formula has an apostrophe put before it.
 
 study.json lists the items, with their text or their file in media/, and the sources.
@@ -69,7 +74,7 @@ def write_archive(
     content_of: Callable[[Iterable[str]], Iterable[Item]],
     retired: Collection[str],
     survey: list[dict[str, Any]],
-    with_counts: bool,
+    optional: OptionalColumns,
     features: Features | None = None,
 ) -> None:
     """Write at least one page of answers, and the content and features of their items."""
@@ -79,7 +84,7 @@ def write_archive(
     def counted(page: Triplets) -> Any:
         nonlocal rows
         rows += page.rows
-        return answer_table(page, with_counts)
+        return answer_table(page, optional)
 
     with zipfile.ZipFile(stream, "w", zipfile.ZIP_DEFLATED) as bundle:
         with bundle.open(_ANSWERS, "w", force_zip64=True) as answers:

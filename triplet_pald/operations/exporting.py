@@ -10,7 +10,7 @@ from triplet_pald.disk.plain_files import FilePath
 from triplet_pald.files.archives import write_archive
 from triplet_pald.files.output.encoders import SUFFIXES
 from triplet_pald.files.output.published_sources import published_sources
-from triplet_pald.files.output.writing import answer_table, write_pages
+from triplet_pald.files.output.writing import OptionalColumns, answer_table, write_pages
 from triplet_pald.items import Item
 from triplet_pald.operations.stored_distances import all_pages
 from triplet_pald.operations.study_answers import platform_ids_of
@@ -37,6 +37,12 @@ def published_pages(
         yield replace(page, items=items, sources=sources)
 
 
+def optional_columns(database: Database, study: int) -> OptionalColumns:
+    """The optional columns that a table of the study's answers needs."""
+    with database.reading() as connection:
+        return OptionalColumns(answers.has_counts(connection, study), answers.has_kinds(connection, study))
+
+
 def export(
     database: Database, study: int, name: str, path: FilePath, pseudonyms: bool | None, force: bool = False
 ) -> int:
@@ -45,9 +51,7 @@ def export(
     mode = mode_of_outputs(database.path)
     is_archive = target.suffix.lower() == ".zip" and Path(target.stem).suffix.lower() not in SUFFIXES
     hiding, written = is_archive if pseudonyms is None else pseudonyms, 0
-
-    with database.reading() as connection:
-        with_counts = answers.has_counts(connection, study)
+    optional = optional_columns(database, study)
 
     def pages() -> Iterator[Triplets]:
         nonlocal written
@@ -73,8 +77,8 @@ def export(
             features = replace(features, items=[short.get(name, name) for name in features.items])
         versions = list(published(survey_of(database, study)))
         with atomic_write(path, force=force, mode=mode) as stream:
-            write_archive(stream, name, pages(), content_of, retired, versions, with_counts, features)
+            write_archive(stream, name, pages(), content_of, retired, versions, optional, features)
     else:
-        tables = (answer_table(page, with_counts) for page in pages())
+        tables = (answer_table(page, optional) for page in pages())
         write_pages(tables, path, force=force, mode=mode)
     return written

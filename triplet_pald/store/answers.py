@@ -1,12 +1,16 @@
 """A study's answers, written and read in bulk."""
 
+import json
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from sqlalchemy import Connection, exists, func, or_, select
+from sqlalchemy import Connection, Select, exists, func, or_, select
 
+from triplet_pald.answers import AnswerKind, Responses, padded, unpadded
 from triplet_pald.arrays import Ints
 from triplet_pald.errors import StoreError
 from triplet_pald.store.database import Database
@@ -30,6 +34,7 @@ _COLUMNS = (
     "answered_at",
     "count",
 )
+_HAS_KIND = AnswerRow.kind.is_not(None)
 _ROW = np.dtype([(name, np.float64 if name == "seconds" else np.int64) for name in ("id", *_COLUMNS)])
 
 
@@ -39,6 +44,37 @@ def add_answers(
     """Store every row. `items` and `sources` hold the row ids of the triplets' items and sources."""
     for statement, rows in insertions(connection.dialect.paramstyle, study, triplets, items, sources):
         connection.exec_driver_sql(statement, rows)
+
+
+ANSWER_COLUMNS = ("anchor_id", "left_id", "right_id", "choice", "kind", "options", "picks")
+"""The columns that `rows_of_answer` fills."""
+
+
+def rows_of_answer(
+    kind: AnswerKind, anchor: int | None, options: Sequence[int], picks: Sequence[int], is_tie: bool = False
+) -> list[tuple[Any, ...]]:
+    """The rows that store one answer, for a caller who inserts them one answer at a time.
+
+    The arguments are those of `Triplets.from_answers`, with items as their row ids.
+
+    >>> rows_of_answer(AnswerKind.NEAREST, 7, [30, 10, 20], [1])
+    [(7, 30, 10, 1, 3, '[30, 10, 20]', '[1]'), (7, 10, 20, 0, 3, '[30, 10, 20]', '[1]')]
+    """
+    shown = [*options] if anchor is None else [*options, anchor]
+    places = tuple(shown.index(item) for item in shown)
+    is_plain, rows = _rows_by_place(kind, places, anchor is not None, tuple(picks), is_tie)
+    whole = (None, None, None) if is_plain else (int(kind), json.dumps(options), json.dumps(picks))
+    return [(shown[first], shown[left], shown[right], choice, *whole) for first, left, right, choice in rows]
+
+
+@lru_cache(maxsize=1024)
+def _rows_by_place(
+    kind: AnswerKind, places: tuple[int, ...], has_anchor: bool, picks: tuple[int, ...], is_tie: bool
+) -> tuple[bool, list[list[int]]]:
+    """To expand one answer takes longer than to store it, and a survey's answers have few patterns."""
+    anchor, options = (places[-1], places[:-1]) if has_anchor else (None, places)
+    rows = Triplets.from_answers([""] * len(places), kind, anchor, [options], [picks], is_tie=is_tie)
+    return rows.is_plain, np.column_stack([rows.anchor, rows.left, rows.right, rows.choice]).tolist()
 
 
 def insertions(
@@ -68,6 +104,8 @@ def insertions(
         "answered_at": _nullable(times, times == _NO_TIME),
         "count": _nullable(triplets.count, triplets.count == 1),
     }
+    if not triplets.is_plain:
+        columns |= _response_columns(triplets, item_row_ids)
     # A column that is NULL throughout is left out.
     given = {name: column for name, column in columns.items() if np.ma.count(column)}
     width = len(given)
@@ -87,6 +125,18 @@ def insertions(
             parameters = [tuple(part[start : start + step]) for start in range(0, len(part), step)]
             statements.append((head + ", ".join([row] * rows_at_once), parameters))
     return statements
+
+
+def _response_columns(triplets: Triplets, item_row_ids: Ints) -> dict[str, NDArray[Any]]:
+    responses, position = triplets.used_responses()
+    responses = responses.on_items(item_row_ids)
+    columns = {
+        "kind": responses.kind.tolist(),
+        "options": map(str, unpadded(responses.options)),
+        "picks": map(str, unpadded(responses.picks)),
+    }
+    # A plain row's position is −1, where the None is.
+    return {name: np.array([*values, None], object)[position] for name, values in columns.items()}
 
 
 def _nullable(values: NDArray[Any], missing: NDArray[np.bool_]) -> NDArray[Any]:
@@ -110,6 +160,7 @@ def _pages(
         last = connection.scalar(select(func.max(AnswerRow.id))) or 0
         items = item_ids(connection, study, with_retired=with_retired)
         sources = stored_sources(connection, study)
+        with_kinds = has_kinds(connection, study)
     columns: list[Any] = [AnswerRow.id, *(AnswerRow.__table__.c[name] for name in _COLUMNS[:-2])]
     columns += [func.coalesce(AnswerRow.answered_at, _NO_TIME), func.coalesce(AnswerRow.count, 1)]
     query = select(*columns).where(
@@ -123,6 +174,7 @@ def _pages(
             page = query.where(AnswerRow.id > after, AnswerRow.id <= last).order_by(AnswerRow.id).limit(_PAGE)
             with connection.execute(page) as result:
                 rows = np.array(result.cursor.fetchall(), _ROW)
+            kinds = _stored_kinds(connection, query, rows["id"]) if with_kinds and len(rows) else []
             if done and not done.items() <= _imports_done(connection, study).items():
                 raise StoreError("An import was undone while the answers were being read. Try again.")
         anchor, left, right = (_positions(rows[name], list(items.values())) for name in _COLUMNS[:3])
@@ -141,11 +193,42 @@ def _pages(
             answered_at=rows["answered_at"].astype("datetime64[us]"),
             count=rows["count"],
         )
+        if kinds:
+            triplets = _with_kinds(triplets, rows["id"], kinds, list(items.values()))
         kept = (anchor >= 0) & (left >= 0) & (right >= 0) & (position >= 0)
         yield triplets.select(kept), rows["id"][kept]
         if len(rows) < _PAGE:
             return
         after = int(rows["id"][-1])
+
+
+def _stored_kinds(connection: Connection, query: Select[Any], row_ids: Ints) -> Sequence[Any]:
+    """(id, kind, anchor, options, picks) for the rows of one page of a query that are no plain triplets."""
+    columns = (AnswerRow.id, AnswerRow.kind, AnswerRow.anchor_id, AnswerRow.options, AnswerRow.picks)
+    page = AnswerRow.id.between(int(row_ids[0]), int(row_ids[-1]))
+    with connection.execute(query.with_only_columns(*columns).where(page, _HAS_KIND)) as result:
+        return result.cursor.fetchall()  # type: ignore[no-any-return]
+
+
+def _with_kinds(triplets: Triplets, row_ids: Ints, kinds: Sequence[Any], items: list[int]) -> Triplets:
+    """A page's triplets, with the responses that `_stored_kinds` found."""
+    distinct: dict[tuple[Any, ...], int] = {}
+    position = np.array([distinct.setdefault(row[1:], len(distinct)) for row in kinds])
+    kind, anchor, options, picks = zip(*distinct, strict=True)
+    responses = Responses(
+        np.array(kind, np.int8),
+        np.array(anchor),
+        padded(json.loads(f"[{','.join(options)}]")),
+        padded(json.loads(f"[{','.join(picks)}]")),
+    )
+    responses = replace(responses, anchor=np.where(responses.has_anchor, responses.anchor, -1))
+    every_id = np.arange(max(responses.options.max(), responses.anchor.max()) + 1)
+    # On PostgreSQL a row can be committed between the two queries.
+    found = np.array([row[0] for row in kinds])
+    is_on_page = np.isin(found, row_ids)
+    response = np.full(triplets.rows, -1)
+    response[row_ids.searchsorted(found[is_on_page])] = position[is_on_page]
+    return triplets.with_responses(responses.on_items(_positions(every_id, items)), response)
 
 
 def read_answers(
@@ -178,6 +261,12 @@ def has_counts(connection: Connection, study: int) -> bool:
     """Whether any of the study's rows stands for several votes."""
     counted = exists().where(AnswerRow.study_id == study, AnswerRow.count.is_not(None), in_force(AnswerRow))
     return bool(connection.scalar(select(counted)))
+
+
+def has_kinds(connection: Connection, study: int) -> bool:
+    """Whether any of the study's rows follows from an answer that is no plain triplet."""
+    of_a_kind = exists().where(AnswerRow.study_id == study, _HAS_KIND, in_force(AnswerRow))
+    return bool(connection.scalar(select(of_a_kind)))
 
 
 def answer_counts(connection: Connection, study: int) -> dict[int, int]:

@@ -25,6 +25,7 @@ from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column
 # SQLite numbers rows by itself only where the key is declared INTEGER.
 RowId = BigInteger().with_variant(Integer, "sqlite")
 _HAS_COUNT = text("count IS NOT NULL")
+_HAS_KIND = text("kind IS NOT NULL")
 
 
 def now() -> int:
@@ -148,12 +149,17 @@ class SourceRow(Base):
 
 
 class AnswerRow(Base):
-    """One triplet, with its sides as shown and the columns of `Triplets`. Only its import can change."""
+    """One triplet, with its sides as shown and the columns of `Triplets`. Only its import can change.
+
+    Each triplet of an odd one out or a ranking carries the whole answer, so whatever moves or deletes rows
+    need not know of kinds.
+    """
 
     __tablename__ = "answers"
-    # The index holds only the rare rows that have a count, and so tells at once whether a study has any.
+    # The indexes hold only the rows that have a count or a kind, and so tell at once whether a study has any.
     __table_args__ = (
         Index("ix_answers_study_id", "study_id", sqlite_where=_HAS_COUNT, postgresql_where=_HAS_COUNT),
+        Index("ix_answers_with_kind", "study_id", sqlite_where=_HAS_KIND, postgresql_where=_HAS_KIND),
         {"sqlite_autoincrement": True},
     )
 
@@ -171,6 +177,11 @@ class AnswerRow(Base):
     import_id: Mapped[int | None] = mapped_column(ForeignKey("imports.id"))
     # NULL stands for 1.
     count: Mapped[int | None] = mapped_column(BigInteger)
+    # An `AnswerKind`, and JSON lists of the options' item ids as shown and of the places picked among them.
+    # All three are NULL for a plain triplet.
+    kind: Mapped[int | None] = mapped_column(SmallInteger)
+    options: Mapped[str | None]
+    picks: Mapped[str | None]
 
 
 class SharedAnswersRow(Base):

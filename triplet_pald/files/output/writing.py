@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -22,10 +22,23 @@ from triplet_pald.disk.plain_files import FilePath
 from triplet_pald.errors import InputError
 from triplet_pald.files.output.encoders import SUFFIXES, encode
 from triplet_pald.files.output.published_sources import published_sources
+from triplet_pald.files.own_kinds import kind_columns
 from triplet_pald.matching.fingerprints import numbered
 from triplet_pald.triplets import Choice, Reason, Triplets
 
 _PAGE_CELLS = 1_000_000
+
+
+class OptionalColumns(NamedTuple):
+    """Whether a table of answers has the column of counts, and those of kinds. All its pages must agree."""
+
+    counts: bool
+    kinds: bool
+
+    @classmethod
+    def of(cls, triplets: Triplets) -> "OptionalColumns":
+        """The columns that some triplets need."""
+        return cls(triplets.has_counts, not triplets.is_plain)
 
 
 def write_table(
@@ -65,14 +78,14 @@ def write_triplets(triplets: Triplets, path: FilePath, *, force: bool = False) -
     triplets = replace(numbered(triplets), sources=published_sources(triplets.sources, None, {}))
     short = ids_without_folders(triplets.items)
     triplets = replace(triplets, items=tuple(short.get(name, name) for name in triplets.items))
-    step, with_counts = _PAGE_CELLS // 10, triplets.has_counts
+    step, optional = _PAGE_CELLS // 10, OptionalColumns.of(triplets)
     parts = (triplets[start : start + step] for start in range(0, triplets.rows or 1, step))
-    write_pages((answer_table(part, with_counts) for part in parts), path, force=force, mode=triplets.mode)
+    write_pages((answer_table(part, optional) for part in parts), path, force=force, mode=triplets.mode)
 
 
 def triplets_frame(triplets: Triplets) -> pd.DataFrame:
     """The product's own table, with ids for its answers that last."""
-    return answer_table(numbered(triplets), triplets.has_counts)
+    return answer_table(numbered(triplets))
 
 
 def write_pages(
@@ -104,11 +117,12 @@ def _encode_pages(pages: Iterable[pd.DataFrame], name: str, stream: Any) -> None
         encode(pages, stream, suffix)
 
 
-def answer_table(triplets: Triplets, with_counts: bool = False) -> pd.DataFrame:
-    """The product's own table. All of its pages must agree on whether they have the column of counts."""
-
-    if triplets.has_counts and not with_counts:
-        raise InputError("Counted votes were imported while the table was being written. Write it again.")
+def answer_table(triplets: Triplets, optional: OptionalColumns | None = None) -> pd.DataFrame:
+    """The product's own table, or one page of a table that has these optional columns."""
+    needed = OptionalColumns.of(triplets)
+    optional = optional or needed
+    if (needed.counts and not optional.counts) or (needed.kinds and not optional.kinds):
+        raise InputError("Answers of a new kind came in while the table was being written. Write it again.")
 
     def named(values: Iterable[str | None], codes: Any) -> Any:
         return pa.array(list(values), pa.string()).take(codes).to_pandas()
@@ -130,8 +144,11 @@ def answer_table(triplets: Triplets, with_counts: bool = False) -> pd.DataFrame:
     )
     if any(source.condition for source in triplets.sources):
         table["condition"] = named((source.condition for source in triplets.sources), triplets.source)
-    if with_counts:
+    if optional.counts:
         table["count"] = triplets.count
+    if optional.kinds:
+        for title, (codes, values) in kind_columns(triplets).items():
+            table[title] = named(values, codes)
     return table
 
 
