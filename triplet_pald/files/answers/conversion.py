@@ -15,13 +15,15 @@ from triplet_pald.files.answers.duplicates import duplicates
 from triplet_pald.files.answers.expansions import counted_votes, deal_sides, implied_triplets
 from triplet_pald.files.answers.listed_items import shown_by, split_lists
 from triplet_pald.files.answers.rows import TableRows
+from triplet_pald.files.own_kinds import KIND_COLUMNS, with_own_kinds
 from triplet_pald.files.read_options import Reading, ReadOptions
 from triplet_pald.files.roles.columns import Layout
 from triplet_pald.files.roles.vocabulary import PLACES
-from triplet_pald.files.tables.cells import MISSING, on_all_cores, simplified
+from triplet_pald.files.tables.cells import MISSING, TextColumn, on_all_cores, simplified
 from triplet_pald.files.tables.table import Table, cell_text, limit_rows
 from triplet_pald.items import SimilarNames, SimilarNamesError, reconcile
 from triplet_pald.matching.fingerprints import whole_number
+from triplet_pald.matching.unlabelled_kinds import with_kinds_recognised
 from triplet_pald.triplets import Choice, Reason, Triplets, in_order
 
 
@@ -76,6 +78,12 @@ def read_table(table: Table, layout: Layout, options: ReadOptions, known: Collec
         row_ids = row_ids if row_ids is None else row_ids.take(origin)
     if not rows.open.all():
         triplets = _with_used_items(triplets)
+    if layout.is_own and set(KIND_COLUMNS) <= set(layout.header):
+        cells = table.columns(layout.start, [layout.header.index(title) for title in KIND_COLUMNS])
+        columns = [(codes[kept], values) for codes, values in map(TextColumn.of, cells)]
+        triplets, _ = with_own_kinds(triplets, *columns)
+    elif "answer_id" in rows and kind == "closer":
+        triplets = with_kinds_recognised(triplets)
     has_sides = "left" in shown and decided.votes is None
     return Reading(triplets if has_sides else deal_sides(triplets), rows.account(), row_ids)
 
