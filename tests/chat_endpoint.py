@@ -33,8 +33,10 @@ def stand_in(distance):
                 status, headers, reply = completion(json.dumps({"name": f"Like: {group['items'][0]}"}))
             else:
                 texts = json.loads(body["messages"][1]["content"])
-                closer = min("AB", key=lambda side: distance(texts["anchor"], texts[side]))
-                text = json.dumps({"answer": closer}) if "response_format" in body else closer
+                anchor = texts.pop("anchor")
+                ranked = sorted(texts, key=lambda letter: distance(anchor, texts[letter]))
+                answer = ranked if len(ranked) > 2 else ranked[0]
+                text = json.dumps({"answer": answer}) if "response_format" in body else ", ".join(answer)
                 status, headers, reply = completion(text)
             data = reply if isinstance(reply, bytes) else json.dumps(reply).encode()
             self.send_response(status)

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from triplet_pald.collect.distance_oracles import by_vectors as by_vectors
     from triplet_pald.collect.language_model import by_language_model as by_language_model
     from triplet_pald.collect.oracle import batched as batched
+    from triplet_pald.collect.oracle import by_ranking as by_ranking
     from triplet_pald.errors import TripletPaldError as TripletPaldError
     from triplet_pald.files.answers.cblearn import from_cblearn as from_cblearn
     from triplet_pald.files.answers.cblearn import to_cblearn as to_cblearn
@@ -50,7 +51,7 @@ _EXPORTS = {
     "rehearsal": ["rehearse"],
     "collect.language_model": ["by_language_model"],
     "collect.distance_oracles": ["by_distance", "by_embedding", "by_similarity", "by_vectors"],
-    "collect.oracle": ["batched"],
+    "collect.oracle": ["batched", "by_ranking"],
     "result": ["Result"],
     "saved": ["load"],
     "study": ["Study"],

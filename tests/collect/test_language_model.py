@@ -8,6 +8,7 @@ from email.utils import formatdate
 from itertools import pairwise
 from pathlib import Path
 
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -15,7 +16,7 @@ from hypothesis import strategies as st
 import triplet_pald as tp
 from tests.chat_endpoint import completion, stand_in
 from triplet_pald.collect.chat_client import requested_wait
-from triplet_pald.collect.language_model import read_verdict
+from triplet_pald.collect.language_model import read_ranking, read_verdict
 from triplet_pald.triplets import Choice
 
 pytest.importorskip("openai", reason="needs the extra 'llm'")
@@ -99,7 +100,14 @@ def test_an_empty_address_does_not_mean_the_default_one(endpoint, study, cli, tm
 
 
 @pytest.mark.parametrize(
-    "options", [{"requests_per_minute": 0}, {"requests_per_minute": -5}, {"stream": True}, {"criterion": " "}]
+    "options",
+    [
+        {"requests_per_minute": 0},
+        {"requests_per_minute": -5},
+        {"stream": True},
+        {"criterion": " "},
+        {"options": 27},
+    ],
 )
 def test_bad_options_are_refused(endpoint, options):
     with pytest.raises(tp.TripletPaldError, match=next(iter(options))):
@@ -138,6 +146,67 @@ def test_only_a_reply_beyond_doubt_is_an_answer(endpoint, study):
 @given(st.text('AB *:.\n{}"', max_size=12))
 def test_a_reply_that_names_both_options_and_no_answer_has_no_verdict(reply):
     assert read_verdict(f"A{reply}B") is None
+
+
+def test_it_ranks_by_a_schema_and_goes_on_from_pairs(endpoint, study, cli, tmp_path):
+    study.collect(model(endpoint), budget=3)
+    command = ["collect", tmp_path / "study.db", "--llm", "small", "--criterion", "closer in length"]
+    cli(*command, "--base-url", endpoint.url, "--options", 8, "--budget", 12)
+    answers = study.triplets().answers()
+    assert answers.option_count.tolist() == [2] * 6 + [6] * 6
+    for anchor, picked in zip(answers.anchor[6:], answers.picked_items[6:], strict=True):
+        assert (np.diff(abs(2**picked - 2**anchor)) > 0).all()
+    pair, ranking = (
+        endpoint.requests[k][2]["response_format"]["json_schema"]["schema"]["properties"]["answer"]
+        for k in (5, 6)
+    )
+    assert pair["enum"] == ["A", "B", "TIE"]
+    assert (ranking["items"]["enum"], ranking["minItems"]) == (list("ABCDEF"), 6)
+
+
+def test_only_a_ranking_beyond_doubt_is_an_answer(endpoint, study, capsys):
+    expected = {
+        "C, A, D, B": [2, 0, 3, 1],
+        '```json\n{"answer": ["D", "A"]}\n```': [3, 0],
+        "1. **B**\n2. **C**": [1, 2],
+        "A is a fish, and so is C.\nRanking: C > A > B": [2, 0, 1],
+        "d": [3],
+        "A, B, A, C": [],
+        "A, B, E": [],
+        "A < B < C": [],
+        "2. A\n1. B": [],
+        "A 2, B 1": [],
+        "A: c\nB: d": [],
+        "[[A, B], C]": [],
+        "A, (B, C), D": [],
+        "From farthest to nearest: A, B, C, D": [],
+        "Ranking: A, B\nRanking: B, A": [],
+        "BAD": [],
+        "TIE": [],
+    }
+    endpoint.script += map(completion, expected)
+    study.collect(model(endpoint, options=4), budget=len(expected), workers=1, strategy="random")
+    picks = study.triplets().answers().picks.tolist()
+    assert [[place for place in row if place >= 0] for row in picks] == list(expected.values())
+    assert "not plainly the options' letters" in capsys.readouterr().err
+
+
+@given(st.text("ABCDE 12,>\n", max_size=12))
+def test_a_ranking_is_read_only_as_its_letters_stand(reply):
+    assert read_ranking(reply, "ABCD") in (None, "".join(filter(str.isalpha, reply)))
+
+
+def test_a_ranking_that_is_cut_off_is_a_failure_unless_the_limit_was_meant_to_end_it(endpoint, study):
+    endpoint.script += [completion("C, B, A", "length")] * 3
+    with pytest.raises(tp.TripletPaldError, match="cut off"):
+        study.collect(model(endpoint, options=4), budget=1)
+    study.collect(model(endpoint, options=4, max_tokens=5), budget=1)
+    assert study.triplets().answers().picks.tolist() == [[2, 1]]
+
+
+def test_a_mapping_of_options_is_a_request_field(endpoint, study):
+    study.collect(model(endpoint, options={"num_ctx": 512}), budget=1)
+    assert endpoint.requests[0][2]["options"] == {"num_ctx": 512}
 
 
 def test_refusals_are_skips(endpoint, study):

@@ -20,11 +20,12 @@ _FUNCTION = "FILE.py:NAME"
 _RUN_OPTIONS = ("budget", "strategy", "until", "source", "workers", "seed")
 _OPTIONS_OF_KIND = {
     "oracle": ("batch",),
+    "ranking": ("options",),
     "distance": (),
     "similarity": (),
     "vectors": ("metric",),
     "embedding": ("metric",),
-    "llm": ("criterion", "base_url", "key_variable", "requests_per_minute", "request_option"),
+    "llm": ("criterion", "options", "base_url", "key_variable", "requests_per_minute", "request_option"),
 }
 """The options that each name a kind of oracle, with the further options that go with it."""
 _RESUME = "The answers so far are stored; run again to resume."
@@ -33,6 +34,9 @@ _RESUME = "The answers so far are stored; run again to resume."
 @click.command()
 @study_argument
 @click.option("--oracle", metavar=_FUNCTION, help="A function(anchor, left, right), plain or async.")
+@click.option(
+    "--ranking", metavar=_FUNCTION, help="A function(anchor, options) that returns the nearest first."
+)
 @click.option("--distance", metavar=_FUNCTION, help="A function of two ids, smaller meaning closer.")
 @click.option("--similarity", metavar=_FUNCTION, help="A function of two ids, larger meaning closer.")
 @click.option("--vectors", metavar="FILE", help="A table with an id and a vector on each row.")
@@ -52,6 +56,7 @@ _RESUME = "The answers so far are stored; run again to resume."
 @click.option("--source", help="The name to store the answers under.  [default: the function's]")
 @click.option("--workers", type=click.IntRange(1), help="How many calls run at once.")
 @click.option("--batch", type=click.IntRange(1), help="--oracle takes a list of up to so many questions.")
+@click.option("--options", type=int, help="How many options a question has, for --ranking (8) or --llm (2).")
 @click.option("--metric", help="For --vectors (euclidean) or --embedding (cosine).")
 @click.option("--criterion", help="For --llm: what to ask for.  [default: closer in meaning]")
 @click.option("--base-url", metavar="URL", help="For --llm: the endpoint, as in http://127.0.0.1:8080/v1.")
@@ -99,6 +104,8 @@ def _oracle(given: dict[str, Any]) -> Any:
     if kind == "oracle":
         function = _load_function(named)
         return tp.batched(function, given["batch"]) if "batch" in given else function
+    if kind == "ranking":
+        return tp.by_ranking(_load_function(named), **given)
     if kind == "distance":
         return tp.by_distance(_load_function(named))
     if kind == "similarity":

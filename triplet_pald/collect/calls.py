@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Executor, Future, as_completed
 from contextlib import suppress
 from queue import Empty, SimpleQueue
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, TypeVar, cast
 
 from triplet_pald.collect.oracle import Oracle
 from triplet_pald.errors import OracleError
@@ -43,7 +43,7 @@ def ask_once(oracle: Oracle, items: Sequence[str], question: Sequence[int]) -> i
     """The `Choice` on one question, which is given as the positions of its anchor and options in `items`."""
     shown = (items[question[0]], items[question[1]], items[question[2]])
     (reply,), _ = call_oracle(oracle.answer, [shown])
-    return oracle.read_choice(shown, reply)
+    return cast(int, oracle.read_reply(shown, reply))
 
 
 def worker_count(oracle: Oracle, workers: int | None, executor: Executor | None) -> int:

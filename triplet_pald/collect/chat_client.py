@@ -115,12 +115,17 @@ class ChatClient:
         """Send no more requests, and wake the workers that wait to send one."""
         self._stopped.set()
 
-    def complete(self, messages: list[dict[str, str]]) -> Reply:
-        """The model's reply, whose text is empty if it refuses. A lasting failure is an error."""
+    def complete(self, messages: list[dict[str, str]], response_format: Any = None) -> Reply:
+        """The model's reply, whose text is empty if it refuses. A lasting failure is an error.
+
+        A `response_format` takes the place of the one among the preferences, for as long as that is sent.
+        """
         stopped = self._stopped
         failures = 0
         while self._limiter.wait_for_turn(stopped):
             preferences = self._preferences.copy()
+            if response_format and "response_format" in preferences:
+                preferences["response_format"] = response_format
             try:
                 reply = self._request(messages, {**preferences, **self._options})
             except _FailedCallError as failure:

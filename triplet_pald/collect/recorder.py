@@ -13,19 +13,19 @@ from triplet_pald.arrays import Floats
 from triplet_pald.collect.oracle import Oracle
 from triplet_pald.errors import StoreError
 from triplet_pald.progress import Progress
-from triplet_pald.sampling.tasks import Question
+from triplet_pald.sampling.tasks import Question, Reply, Task
 from triplet_pald.store import answers, leases, measurements, studies
 from triplet_pald.store.database import Database
 from triplet_pald.store.measurements import Measurement
 from triplet_pald.store.tables import now
-from triplet_pald.triplets import Source, Triplets, new_answer_numbers
+from triplet_pald.triplets import Source, new_answer_numbers
 
 _SAVE_SECONDS = 0.25
 _UNSTORED_CALLS = "unstored_calls"
 """The entry in a source's usage for the calls that count against its budget but left no answer."""
 
-_AnswerFields = tuple[int, int, int, int, int, int, int]
-"""A `Question`, its `Choice`, the microseconds that it took, and when it was answered."""
+_AnswerFields = tuple[Question, Reply, float, int]
+"""A question, its reply, the seconds that it took, and when it was answered."""
 
 
 class Recorder:
@@ -90,13 +90,13 @@ class Recorder:
             self._save(release=True)
             raise
 
-    def add_answer(self, question: Question, choice: int, seconds: float) -> None:
-        self._answers.append((*question, choice, int(seconds * 1e6), now()))
+    def add_answer(self, question: Question, reply: Reply, seconds: float) -> None:
+        self._answers.append((question, reply, seconds, now()))
         self.calls += 1
 
-    def hold_answer(self, question: Question, choice: int, seconds: float) -> None:
+    def hold_answer(self, question: Question, reply: Reply, seconds: float) -> None:
         """Charge the call to the source's budget now, but store its answer only on `keep_held_answers`."""
-        self._held_answers.append((*question, choice, int(seconds * 1e6), now()))
+        self._held_answers.append((question, reply, seconds, now()))
         self.calls += 1
 
     def keep_held_answers(self) -> None:
@@ -185,17 +185,16 @@ class Recorder:
             raise StoreError(f"Another run of {self.name} has taken over this study. Nothing was lost.")
 
     def _insert_answers(self, connection: Connection, rows: list[_AnswerFields]) -> None:
-        anchor, left, right, reason, choice, microseconds, at = np.array(rows, np.int64).reshape(-1, 7).T
-        triplets = Triplets.of(
-            (),
-            anchor,
-            left,
-            right,
-            choice,
-            reason=reason,
+        if not rows:
+            return
+        questions, replies, seconds, at = zip(*rows, strict=True)
+        triplets = Task.ranking(self._oracle.options).answers(
+            list(self.item_ids),
+            questions,
+            replies,
             answer=new_answer_numbers(len(rows)),
-            seconds=microseconds / 1e6,
-            answered_at=at,
+            seconds=np.round(seconds, 6),
+            answered_at=np.array(at, np.int64),
         )
         answers.add_answers(connection, self.study, triplets, list(self.item_ids.values()), [self.source])
 

@@ -4,14 +4,15 @@ from concurrent.futures import Executor
 from contextlib import closing, suppress
 from dataclasses import dataclass
 from numbers import Real
+from operator import itemgetter
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
-from scipy.special import bdtrc
 
 from triplet_pald.collect.calls import CallPool, call_oracle, worker_count
 from triplet_pald.collect.distance_oracles import DistanceOracle
 from triplet_pald.collect.distance_run import check_table_fits, store_distances
+from triplet_pald.collect.identity import CHECK_ROUNDS, Replies, disagreement, has_changed, replies_to_check
 from triplet_pald.collect.oracle import (
     Oracle,
     ShownQuestion,
@@ -19,18 +20,19 @@ from triplet_pald.collect.oracle import (
     changed_oracle_error,
     require_whole_number,
 )
+from triplet_pald.collect.positions import PositionTally
 from triplet_pald.collect.recorder import Recorder
 from triplet_pald.errors import InputError, OracleError
 from triplet_pald.fits.interface import require_three
 from triplet_pald.progress import Progress
 from triplet_pald.sampling.plans import BatchPlan, ListPlan, Plan
 from triplet_pald.sampling.strategies import check_size, consistent_plan
-from triplet_pald.sampling.tasks import Question
+from triplet_pald.sampling.tasks import Question, Reply, Task
 from triplet_pald.store import answers, measurements
 from triplet_pald.store.database import Database
 from triplet_pald.store.feature_vectors import sampler_features, stored_space
 from triplet_pald.store.studies import StoredItems
-from triplet_pald.triplets import Choice, Reason
+from triplet_pald.triplets import Choice
 from triplet_pald.wording import counted
 
 Outcome = Literal["complete", "budget", "settled", "exhausted", "contradicted", "skipping"]
@@ -51,9 +53,6 @@ _MOST_SKIPS_IN_A_ROW = 100
 _NO_BUDGET = 2**62
 _TAKEN_AT_ONCE = 8
 """The fewest questions to take from a plan at a time, which spreads the cost of taking them."""
-_CHECK_QUESTIONS = 20
-_CHECK_ROUNDS = 3
-_CHECK_SIGNIFICANCE = 0.002
 
 
 class Collected(NamedTuple):
@@ -74,11 +73,16 @@ class Collected(NamedTuple):
     total : int
         The answers and skips stored for this source, over all runs.
     side_bias : float
-        The source's share of left choices, less ½. Sides are shuffled, so it should be near 0.
+        The source's share of left choices, less ½. Sides are shuffled, so it should be near 0. In a ranking,
+        each two options count as such a choice, and left is the one that was shown earlier.
     usage : dict
         A language model's "prompt_tokens" and "completion_tokens", over all runs.
     nearest_only : bool
         Whether the run sought only each item's nearest items. "complete" then says that they are found.
+    position_bias : tuple of float
+        For each position among the options, the share of the source's answers that put the option there
+        nearest, less an even share. Options are shuffled, so each should be near 0. It counts the answers
+        with as many options as this run's.
 
     Examples
     --------
@@ -99,6 +103,7 @@ class Collected(NamedTuple):
     side_bias: float
     usage: dict[str, int]
     nearest_only: bool = False
+    position_bias: tuple[float, ...] = ()
 
     def __repr__(self) -> str:
         text = f"{self.source}: {counted(self.calls, 'call')}"
@@ -108,14 +113,32 @@ class Collected(NamedTuple):
             text += f" ({self.total:,} stored in all)"
         for kind, count in self.usage.items():
             text += f", {count:,} {kind.replace('_', ' ')}"
-        # Language models often favour a position, so theirs is always shown. For others it takes a bias of
-        # 5 points, beyond four standard errors of a fair coin.
-        choices = self.total - self.skips
-        if (self.usage and choices >= 50) or abs(self.side_bias) > 0.05 + 2 / np.sqrt(choices + 1):
-            text += f". It chose the first option in {0.5 + self.side_bias:.0%} of its choices"
+        if self._is_bias_worth_telling():
+            text += f". {self._bias_in_words()}"
         if self.nearest_only and self.outcome == "complete":
             return f"{text}. Every item's nearest items are found."
         return f"{text}. {_ENDINGS[self.outcome]}"
+
+    def _is_bias_worth_telling(self) -> bool:
+        """Language models often favour a position, so their bias is always shown. For others it takes one of
+        5 points, beyond four standard errors."""
+        answers = self.total - self.skips
+        if not self.position_bias:
+            return False
+        biases = [(self.side_bias, 0.5), (max(map(abs, self.position_bias)), 1 / len(self.position_bias))]
+        return bool(self.usage and answers >= 50) or any(
+            abs(bias) > 0.05 + 4 * np.sqrt(even * (1 - even) / (answers + 1)) for bias, even in biases
+        )
+
+    def _bias_in_words(self) -> str:
+        options = len(self.position_bias)
+        if options <= 2:
+            return f"It chose the first option in {0.5 + self.side_bias:.0%} of its choices"
+        shares = ", ".join(f"{abs(bias + 1 / options):.0%}" for bias in self.position_bias)
+        return (
+            f"By position, the options came first in {shares} of its answers ({1 / options:.0%} is even), "
+            f"and of two options it preferred the earlier in {0.5 + self.side_bias:.0%}"
+        )
 
 
 @dataclass
@@ -169,6 +192,11 @@ def collect(
 ) -> Collected:
     """Ask the `given` function or oracle about a study's items, and report how the run ended."""
     oracle = as_oracle(given)
+    if oracle.options > 2 and options.strategy in ("exact", "local"):
+        raise InputError(
+            f"The strategy {options.strategy!r} asks about two options at a time, and {oracle.name} is set "
+            f"to {oracle.options}. Give options=2 (--options 2), or a budget and no strategy."
+        )
     if options.budget is None and (oracle.needs_budget or not options.expects_consistency):
         raise InputError(f"Give a budget (budget=, or --budget): the most calls that {oracle.name} may get.")
     items = StoredItems(database, study)
@@ -195,10 +223,11 @@ def collect(
             outcome,
             recorder.calls,
             run.skips,
-            run.total,
-            run.side_bias,
+            run.tally.total,
+            run.tally.side_bias,
             recorder.usage,
             run.nearest_only,
+            run.tally.position_bias,
         )
     _report(collected, oracle, progress)
     return collected
@@ -224,9 +253,9 @@ def _report(collected: Collected, oracle: Oracle, progress: Progress) -> None:
         progress = Progress()
     progress.say(repr(collected))
     if often_unread:
+        wanted = "A, B or TIE" if oracle.options == 2 else "the options' letters, each at most once,"
         progress.say(
-            "A reply that is not plainly A, B or TIE is a skip. The last such was "
-            f"{oracle.unread_reply!r:.200}."
+            f"A reply that is not plainly {wanted} is a skip. The last such was {oracle.unread_reply!r:.200}."
         )
 
 
@@ -241,6 +270,7 @@ class QuestionRun:
         self._options = options
         self._progress = progress
         self._items = list(recorder.item_ids)
+        self._task = Task.ranking(oracle.options).among(len(self._items))
         self._workers = worker_count(oracle, options.workers, options.executor)
         self._in_turn = self._workers == 1 and options.executor is None and not oracle.is_async
 
@@ -253,26 +283,17 @@ class QuestionRun:
             recorder.database, recorder.study, source=recorder.source, with_retired=True
         )
         self._stored = stored.on_items(self._items)
+        self.tally = PositionTally(stored, self._task.options)
         budget = _NO_BUDGET if options.budget is None else options.budget
-        self._calls_left = budget - stored.rows - recorder.unstored_calls
+        self._calls_left = budget - self.tally.total - recorder.unstored_calls
         # Each resumed run draws other questions than the run before it.
         self._random = np.random.default_rng([options.seed, stored.rows])
 
-        self._choice_counts: list[int] = np.bincount(stored.choice, minlength=len(Choice)).tolist()
         self._skips_in_a_row = 0
         self.skips = 0
         self.nearest_only = False
         self._checking = False
-        self._check_choices: list[int] = []
-
-    @property
-    def total(self) -> int:
-        return sum(self._choice_counts)
-
-    @property
-    def side_bias(self) -> float:
-        left, right = self._choice_counts[Choice.LEFT], self._choice_counts[Choice.RIGHT]
-        return left / (left + right) - 0.5 if left + right else 0.0
+        self._held_back: list[tuple[Question, Reply]] = []
 
     def ask(self) -> Outcome:
         """Ask until the plan is finished or the budget is spent."""
@@ -310,6 +331,7 @@ class QuestionRun:
             until=self._options.until,
             seed=self._options.seed,
             features=sampler_features(self._recorder.database, self._recorder.study, self._items),
+            task=self._task,
         )
 
     def _follow(self, plan: Plan) -> None:
@@ -359,29 +381,29 @@ class QuestionRun:
 
     def _shown(self, questions: list[Question]) -> list[ShownQuestion]:
         items = self._items
-        return [(items[anchor], items[left], items[right]) for anchor, left, right, _ in questions]
+        return [itemgetter(*question[:-1])(items) for question in questions]
 
     def _record(
         self, questions: list[Question], shown: list[ShownQuestion], replies: Any, seconds: float
-    ) -> list[tuple[Question, int]]:
+    ) -> list[tuple[Question, Reply]]:
         """Record every good reply of one call, and only then raise the error of a bad one."""
-        answered: list[tuple[Question, int]] = []
+        answered: list[tuple[Question, Reply]] = []
         first_error = None
         seconds_each = seconds / len(questions)
-        for question, as_shown, reply in zip(questions, shown, replies, strict=True):
+        for question, as_shown, returned in zip(questions, shown, replies, strict=True):
             try:
-                choice = self._oracle.read_choice(as_shown, reply)
+                reply = self._oracle.read_reply(as_shown, returned)
             except OracleError as error:
                 first_error = first_error or error
                 continue
-            answered.append((question, choice))
+            answered.append((question, reply))
             self._calls_left -= 1
             if not self._checking:
-                self._recorder.add_answer(question, choice, seconds_each)
-                self._count(choice)
+                self._recorder.add_answer(question, reply, seconds_each)
+                self._count(question, reply)
             elif self._options.budget is not None:
-                self._recorder.hold_answer(question, choice, seconds_each)
-                self._check_choices.append(choice)
+                self._recorder.hold_answer(question, reply, seconds_each)
+                self._held_back.append((question, reply))
             else:
                 # A repeat adds nothing to a consistent oracle's answers, and there is no budget to charge.
                 self._recorder.calls += 1
@@ -389,17 +411,17 @@ class QuestionRun:
             raise first_error
         return answered
 
-    def _count(self, choice: int) -> None:
-        self._choice_counts[choice] += 1
-        if choice == _SKIP:
+    def _count(self, question: Question, reply: Reply) -> None:
+        self.tally.add(len(question) - 2, reply)
+        if reply == _SKIP:
             self.skips += 1
             self._skips_in_a_row += 1
         else:
             self._skips_in_a_row = 0
 
-    def _pass_on(self, plan: Plan, answered: list[tuple[Question, int]]) -> None:
-        for question, choice in answered:
-            plan.give(question, choice)
+    def _pass_on(self, plan: Plan, answered: list[tuple[Question, Reply]]) -> None:
+        for question, reply in answered:
+            plan.give(question, reply)
         if self._recorder.save_if_due():
             self._recorder.show_progress(plan.done_share)
 
@@ -409,26 +431,24 @@ class QuestionRun:
         The new answers are held back until the check has passed, so that two functions never mix. They count
         against the budget whether it passes or not.
         """
-        stored = self._stored.comparisons()
-        distinct_rows = np.unique(stored.question_keys(), return_index=True)[1]
-        rows = self._random.permutation(distinct_rows)[:_CHECK_QUESTIONS]
-        table = np.c_[stored.anchor, stored.left, stored.right, stored.choice][rows].tolist()
-        before = {(anchor, left, right, int(Reason.REPEAT)): choice for anchor, left, right, choice in table}
+        before = replies_to_check(self._stored, self._task.options, self._random)
+        if not self._oracle.ranks and any(len(question) > 4 for question in before):
+            raise changed_oracle_error(self._recorder.name, "The stored answers are rankings.")
 
         self._checking = True
         rounds = [self._ask_list(list(before))]
-        if any(choice not in (before[question], _SKIP) for question, choice in rounds[0].items()):
-            rounds += [self._ask_list(list(rounds[0])) for _ in range(_CHECK_ROUNDS - 1)]
-            if _has_changed(before, rounds, noisy=not self._options.expects_consistency):
+        if any(reply != _SKIP and disagreement(reply, before[asked]) for asked, reply in rounds[0].items()):
+            rounds += [self._ask_list(list(rounds[0])) for _ in range(CHECK_ROUNDS - 1)]
+            if has_changed(before, rounds, noisy=not self._options.expects_consistency):
                 raise self._changed_error(cut_short=len(rounds[-1]) < len(rounds[0]))
         self._checking = False
 
         self._recorder.keep_held_answers()
-        for choice in self._check_choices:
-            self._count(choice)
+        for question, reply in self._held_back:
+            self._count(question, reply)
 
-    def _ask_list(self, questions: list[Question]) -> dict[Question, int]:
-        """The choices on these questions, or on as many as the budget allows."""
+    def _ask_list(self, questions: list[Question]) -> Replies:
+        """The replies to these questions, or on as many as the budget allows."""
         plan = ListPlan(questions)
         self._follow(plan)
         return plan.replies
@@ -440,23 +460,3 @@ class QuestionRun:
         elif cut_short:
             advice = "If it is the same function, the budget ran out before noise could be told from change."
         return changed_oracle_error(self._recorder.name, advice)
-
-
-def _has_changed(before: dict[Question, int], rounds: list[dict[Question, int]], *, noisy: bool) -> bool:
-    """Whether the choices in some rounds of repeated questions come from another function than `before`.
-
-    An oracle that should be consistent has changed if it keeps to a new answer on any question. For a noisy
-    one this is a one-sided binomial test. If one function gave the stored answer and three new ones, the four
-    are exchangeable, so where they disagree the stored one is the odd one out with a chance of at most ¼.
-    """
-    stored_is_odd = new_disagree = 0
-    for question, old_choice in before.items():
-        new_choices = {choices.get(question, _SKIP) for choices in rounds} - {_SKIP}
-        if len(new_choices) > 1:
-            new_disagree += 1
-        elif new_choices and old_choice not in new_choices:
-            stored_is_odd += 1
-    if not noisy:
-        return stored_is_odd > 0
-    p_value = bdtrc(stored_is_odd - 1, stored_is_odd + new_disagree, 1 / (_CHECK_ROUNDS + 1))
-    return bool(p_value < _CHECK_SIGNIFICANCE)

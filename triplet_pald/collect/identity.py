@@ -1,0 +1,80 @@
+"""Tells whether an oracle is the one whose answers are stored, from a few questions that are asked again."""
+
+from itertools import combinations
+
+import numpy as np
+from scipy.special import bdtrc
+
+from triplet_pald.answers import AnswerKind
+from triplet_pald.sampling.tasks import Question, Reply
+from triplet_pald.triplets import Choice, Reason, Triplets
+
+CHECK_ROUNDS = 3
+_CHECK_PAIRS, _CHECK_RANKINGS = 20, 10
+"""Two functions disagree on far more rankings than pairs, so fewer of those are needed."""
+_CHECK_SIGNIFICANCE = 0.002
+
+Replies = dict[Question, Reply]
+
+
+def replies_to_check(stored: Triplets, options: int, random: np.random.Generator) -> Replies:
+    """Draw some stored questions, as they were shown, with their replies.
+
+    They have so many `options`, unless no stored question has.
+    """
+    stored = stored.comparisons()
+    if stored.is_plain:
+        distinct_rows = np.unique(stored.question_keys(), return_index=True)[1]
+        stored = stored.select(random.permutation(distinct_rows)[:_CHECK_PAIRS])
+    given = stored.answers()
+    sizes = given.option_count
+    usable = np.isin(given.kind, (AnswerKind.CLOSER, AnswerKind.RANKED))
+    if (usable & (sizes == options)).any():
+        usable &= sizes == options
+    count = _CHECK_PAIRS if (sizes[usable] == 2).all() else _CHECK_RANKINGS
+
+    replies: Replies = {}
+    for row in random.permutation(np.flatnonzero(usable))[:count]:
+        question = (int(given.anchor[row]), *given.options[row, : sizes[row]].tolist(), int(Reason.REPEAT))
+        picks = tuple(place for place in given.picks[row].tolist() if place >= 0)
+        replies[question] = int(Choice.TIE) if not picks else picks[0] if sizes[row] == 2 else picks
+    return replies
+
+
+def disagreement(first: Reply, second: Reply) -> int:
+    """How many pairs of options two replies put in opposite orders. A tie differs from all else by 1.
+
+    >>> disagreement((2, 0, 1), (2,)), disagreement((2, 0, 1), (1, 0))
+    (0, 3)
+    """
+    if not (isinstance(first, tuple) and isinstance(second, tuple)):
+        return int(first != second)
+    ranks = [
+        [picks.index(place) if place in picks else len(picks) for picks in (first, second)]
+        for place in {*first, *second}
+    ]
+    return sum((one[0] - other[0]) * (one[1] - other[1]) < 0 for one, other in combinations(ranks, 2))
+
+
+def has_changed(before: Replies, rounds: list[Replies], *, noisy: bool) -> bool:
+    """Whether the replies in some rounds of repeated questions come from another function than `before`.
+
+    An oracle that should be consistent has changed if it keeps to a new answer on any question. For a noisy
+    one this is a one-sided binomial test. If one function gave the stored answer and three new ones, the four
+    are exchangeable, so where they disagree the stored one is the odd one out with a chance of at most ¼.
+    """
+    stored_is_odd = other_disagreements = 0
+    for question, old in before.items():
+        new = [reply for replies in rounds if (reply := replies.get(question, Choice.SKIP)) != Choice.SKIP]
+        apart = np.array([[disagreement(one, other) for other in (old, *new)] for one in (old, *new)])
+        totals = apart.sum(axis=1)
+        if not totals.any():
+            continue
+        if not apart[1:, 1:].any() or totals[0] > totals[1:].max():
+            stored_is_odd += 1
+        else:
+            other_disagreements += 1
+    if not noisy:
+        return stored_is_odd > 0
+    p_value = bdtrc(stored_is_odd - 1, stored_is_odd + other_disagreements, 1 / (CHECK_ROUNDS + 1))
+    return bool(p_value < _CHECK_SIGNIFICANCE)
