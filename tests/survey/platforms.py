@@ -2,7 +2,9 @@
 
 Prolific: docs.prolific.com/api-reference/studies/the-study-object and …/bonuses/create-bonus-payments.
 SONA: www.sona-systems.com/researcher/external-study-credit-granting.
-CloudResearch Connect: the parameters and the completion address that public studies use.
+CloudResearch Connect: connect-researcher-help.cloudresearch.com/hc/en-us/articles/5046202939796, "Project
+Completion". That page does not give the link's parameters or the redirect's path, which are those of public
+studies.
 """
 
 import re
@@ -81,17 +83,25 @@ class Sona(Platform):
 
 
 class Connect(Platform):
-    """It adds its parameters to the study's address, and knows a person by their login."""
+    """A project ends by a redirect that carries its code, or by that code typed in. Either proves completion.
+
+    So neither may reach someone who declined or failed the attention checks.
+    """
+
+    CODE = "C0DE"
 
     def settings(self):
-        return {"name": "cloudresearch", "redirect": f"{self.site}/participant/project/C0DE/complete"}
+        return {"name": "cloudresearch", "redirect": f"{self.site}/participant/project/{self.CODE}/complete"}
 
     def link(self, who):
         return f"{self.study_url}?participantId={who}&assignmentId=a1&projectId=p1"
 
     def come_back(self, login, path, query):
-        assert path == "/participant/project/C0DE/complete"
-        self.outcomes[login] = "pending"
+        self.enter_code(login, re.fullmatch(r"/participant/project/(\w+)/complete", path)[1])
+
+    def enter_code(self, login, code):
+        if code == self.CODE:
+            self.outcomes[login] = "completed"
 
 
 class Questionnaire(Platform):

@@ -109,3 +109,16 @@ def test_features_are_uploaded_and_a_mistake_in_them_is_explained(live, page):
     page.get_by_role("button", name="Add features").click()
     expect(page.get_by_text("The items have 2 features each")).to_be_visible()
     assert survey.study.features.loc["elm"].tolist() == [5, 5]
+
+
+def test_an_embedding_model_is_named_and_gives_the_items_their_features(live, page):
+    pytest.importorskip("sentence_transformers", reason="needs the extra 'embeddings'")
+    survey = live(items=["onion soup", "beef stew", "a penalty kick"])
+    open_tab(page, survey, "data")
+    page.get_by_role("button", name="Add features").click()
+    expect(page.get_by_role("alert")).to_contain_text("name an embedding model")
+    page.get_by_label("Or an embedding model").fill("sentence-transformers/all-MiniLM-L6-v2")
+    page.get_by_role("button", name="Add features").click()
+    expect(page.get_by_text("The items have 384 features each")).to_be_visible(timeout=180_000)
+    soup, stew, kick = survey.study.features.to_numpy()
+    assert soup @ stew > soup @ kick + 0.2

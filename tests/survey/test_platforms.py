@@ -30,7 +30,7 @@ def recruit(platform, survey, page):
     [
         (platforms.Prolific, "desktop", ["returned", "awaiting review"]),
         (platforms.Sona, "phone", ["started", "credited"]),
-        (platforms.Connect, "phone", ["started", "pending"]),
+        (platforms.Connect, "phone", ["started", "completed"]),
         (platforms.Questionnaire, "phone", ["no_consent", "complete"]),
     ],
 )
@@ -64,6 +64,31 @@ def test_one_who_declines_and_one_who_finishes_get_back_to_the_platform(
     assert list(platform.outcomes.values()) == outcomes
     [row] = participant_rows(survey.study)
     assert (row["platform_id"], row["pay"]) == (list(platform.outcomes)[1], "yes")
+
+
+@pytest.mark.parametrize("method", ["redirect", "completion_code"])
+def test_connect_hears_of_completion_only_from_those_who_pass_the_checks(live, new_page, method):
+    with platforms.running(platforms.Connect) as connect:
+        by_code = {"name": "cloudresearch", "completion_code": connect.CODE}
+        settings = connect.settings() if method == "redirect" else by_code
+        survey = live(answers_per_participant=2, checks=1, end_after_failed_checks=1, platform=settings)
+        page = new_page()
+        for is_attentive in (False, True):
+            recruit(connect, survey, page)
+            proceed(page, "consent")
+            proceed(page, "instructions")
+            while page.wait_for_selector(".question, #code").get_attribute("data-question"):
+                anchor, left, _ = page.locator(".words").all_inner_texts()
+                side = "left" if (left == anchor) == is_attentive else "right"
+                with page.expect_response("**/answers") as reply:
+                    answer(page, page.locator(f"[data-choice={side}]").click)
+                if reply.value.json()["ending"]:
+                    reach(page, "ending")
+            connect.enter_code(list(connect.outcomes)[-1], code_on(page))
+            if page.get_by_role("link").count():
+                page.get_by_role("link").click()
+                expect(page.get_by_text("Welcome back")).to_be_visible()
+    assert list(connect.outcomes.values()) == ["started", "completed"]
 
 
 def test_prolific_takes_the_pay_lists_as_they_are(cli, shared_server, live, new_page):
