@@ -17,8 +17,7 @@ from triplet_pald.disk.atomic_write import scratch_folder
 from triplet_pald.errors import InputError
 from triplet_pald.items import SimilarNames
 from triplet_pald.survey import jobs, uploads
-from triplet_pald.survey.settings import Platform, Settings, checked
-from triplet_pald.survey.settings_file import write_toml
+from triplet_pald.survey.settings import GRID_KEYS, Platform, Settings, checked
 from triplet_pald.wording import listed
 from triplet_pald_server import messages
 from triplet_pald_server.common import hosted_as, json_reply, service, wants_json
@@ -44,12 +43,13 @@ def create() -> Any:
     mistakes: list[str] = []
     with _noting(mistakes):
         service().check_new_name(name)
+    chosen = Settings()
     with _noting(mistakes):
-        toml = write_toml(_settings_in_form())
+        chosen = _settings_in_form()
     with _noting(mistakes), _uploaded_items() as file:
         if not mistakes:
-            return _done("overview", name, *service().run(uploads.create_study, None, name, file, toml))
-        service().run(uploads.check_items, None, file)
+            return _done("overview", name, *service().run(uploads.create_study, None, name, file, chosen))
+        service().run(uploads.check_items, None, file, chosen)
     return _refused("\n".join(mistakes), "new.html", usual=Settings())
 
 
@@ -174,7 +174,9 @@ def _settings_in_form() -> Settings:
     given = {key: value.replace("\r\n", "\n") for key, value in request.form.items() if value.strip()}
     platform = {key: given[f"platform.{key}"] for key in Platform.model_fields if f"platform.{key}" in given}
     texts = {key: given[key] for key in ("consent", "prompt") if key in given}
-    general = {key: value for key, value in given.items() if key in Settings.model_fields}
+    # The form hides the fields that are not for the chosen kind of question.
+    hidden = ("allow_tie",) if given.get("question") == "nearest" else GRID_KEYS
+    general = {key: given[key] for key in Settings.model_fields if key in given and key not in hidden}
     return checked(general | {"platform": platform, "texts": texts}, "These settings")
 
 

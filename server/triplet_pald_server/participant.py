@@ -58,7 +58,7 @@ class _Arrival(_Body):
 
 class _Answer(_Body):
     question: str = Field(max_length=64)
-    choice: StrictStr | StrictInt
+    choice: StrictStr | StrictInt | list[StrictInt]
     response_ms: float | None = Field(None, ge=0, le=1e12, allow_inf_nan=False)
 
     def given_to(self, flow: ParticipantFlow, token: str) -> Reply:
@@ -68,7 +68,7 @@ class _Answer(_Body):
 
 class _Fault(_Body):
     question: str = Field(max_length=64)
-    positions: list[Annotated[StrictInt, Field(ge=0, le=2)]] = Field(min_length=1, max_length=3)
+    positions: list[Annotated[StrictInt, Field(ge=0)]] = Field(min_length=1)
 
 
 Body = TypeVar("Body", bound=_Body)

@@ -10,9 +10,11 @@ import wave
 import zipfile
 from collections import namedtuple
 
+import pytest
 from PIL import Image
 
 import triplet_pald as tp
+from triplet_pald.answers import AnswerKind
 from triplet_pald.survey.access import Access
 from triplet_pald.survey.management import Survey
 from triplet_pald.survey.settings import Settings
@@ -23,6 +25,8 @@ PASSWORD = "correct horse battery"
 CLOCK_READERS = [
     f"triplet_pald.{name}" for name in ("survey.flow", "survey.management", "store.survey_participants")
 ]
+
+on_sqlite = pytest.mark.parametrize("database_url", ["sqlite"], indirect=True)
 
 Reply = namedtuple("Reply", "status body")
 
@@ -60,17 +64,52 @@ def zipped(files):
 
 
 def texts_of(question):
-    items = question.get("items") or [question[place] for place in ("anchor", "left", "right")]
+    """A question's items as shown, with any anchor first."""
+    items = question.get("items") or [
+        question["anchor"],
+        *(question.get("options") or (question["left"], question["right"])),
+    ]
     return [item.get("text") or item["url"] for item in items]
 
 
+def distance(one, other):
+    """For one who groups `WORDS` by their first word, and then by their number."""
+    (group, number), (other_group, other_number) = one.split(), other.split()
+    return 10 * (group != other_group) + abs(int(number) - int(other_number))
+
+
 def sensible(anchor, left, right):
-    """The choice of one who groups `WORDS` by their first word, and then by their number."""
+    return "left" if distance(anchor, left) <= distance(anchor, right) else "right"
 
-    def distance(word):
-        return word.split()[0] != anchor.split()[0], abs(int(word.split()[1]) - int(anchor.split()[1]))
 
-    return "left" if distance(left) <= distance(right) else "right"
+def sensible_choice(question):
+    """The choice by `distance`, for a question of any kind."""
+    shown = texts_of(question)
+    if question["kind"] == "closer":
+        return sensible(*shown)
+    if question["kind"] == "nearest":
+        anchor, *options = shown
+        ranking = sorted(range(len(options)), key=lambda place: distance(anchor, options[place]))
+        return ranking[: question["picks"]]
+    extreme = max if question["kind"] == "odd-one-out" else min
+    return extreme(range(3), key=lambda place: sum(distance(shown[place], other) for other in shown))
+
+
+def stored(survey):
+    """Each stored answer as its kind, its anchor, its options as shown and the places of its picks."""
+    triplets = survey.study.triplets()
+    answers, names = triplets.answers(), [*triplets.items, None]
+    return [
+        (
+            AnswerKind(kind).name,
+            names[anchor],
+            [names[i] for i in options[options >= 0]],
+            picks[picks >= 0].tolist(),
+        )
+        for kind, anchor, options, picks in zip(
+            answers.kind, answers.anchor, answers.options, answers.picks, strict=True
+        )
+    ]
 
 
 class Person:

@@ -19,6 +19,7 @@ from tests.survey.support import (
     csrf_in,
     log_in,
     make_survey,
+    on_sqlite,
     png,
     sensible,
     texts_of,
@@ -27,8 +28,6 @@ from tests.survey.support import (
 from triplet_pald.store import answers, studies
 from triplet_pald.store.studies import study_ids
 from triplet_pald.triplets import Source, Triplets, new_answer_numbers
-
-on_sqlite = pytest.mark.parametrize("database_url", ["sqlite"], indirect=True)
 
 
 def guarded_routes(app):

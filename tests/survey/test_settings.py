@@ -52,7 +52,7 @@ def test_spelling_is_forgiven():
         ("answers_per_partcipant = 5", "Did you mean answers_per_participant?"),
         ("answers_per_participant = 0", "answers_per_participant = 0: it should be greater"),
         ("checks = true", "checks = true"),
-        ('question = "nearest"', "'closer' or 'odd-one-out'"),
+        ('question = "farthest"', "'most-central' or 'nearest'"),
         ("[texts]\nrepeats = 2", "repeats belongs at the top"),
         ('completion_code = "X"', "platform.completion_code"),
         ('platform = "prolific"', "Write [platform]"),

@@ -12,12 +12,14 @@ import click
 from triplet_pald.cli.options import force_option, name_option, study_argument
 from triplet_pald.cli.reading_options import plain_warnings
 from triplet_pald.errors import InputError
+from triplet_pald.wording import listed
 
 if TYPE_CHECKING:
     from triplet_pald.items import SimilarNames
     from triplet_pald.study import Study
     from triplet_pald.survey.management import Survey, SurveyState
     from triplet_pald.survey.service import Service
+    from triplet_pald.survey.settings import Settings
 
 
 @click.command()
@@ -31,6 +33,18 @@ if TYPE_CHECKING:
     "--config",
     type=click.Path(exists=True, dir_okay=False, path_type=Path),
     help="Settings to check and apply. Without it, a new survey gets a commented study.toml.",
+)
+@click.option(
+    "--question",
+    type=click.Choice(["closer", "odd-one-out", "most-central", "nearest"]),
+    help="What a new survey asks. By default, which of two options is closer.",
+)
+@click.option("--options", type=int, help="For --question nearest: how many options are shown. By default 8.")
+@click.option("--picks", type=int, help="For --question nearest: how many are picked. By default 2.")
+@click.option(
+    "--ordered/--unordered",
+    default=None,
+    help="For --question nearest: whether they are picked nearest first, as by default.",
 )
 @click.option("--encoding", help="That of the list of items, if it is not UTF-8.")
 @click.option(
@@ -46,28 +60,38 @@ def init(
     encoding: str | None,
     similar_names: "SimilarNames",
     name: str | None,
+    **task: str | int | bool | None,
 ) -> None:
     """Set up a survey, or give one more items or new settings."""
     from triplet_pald.files.item_lists import read_items
     from triplet_pald.study import Study
     from triplet_pald.survey.management import Survey, check_enough
+    from triplet_pald.survey.settings import checked
     from triplet_pald.survey.settings_file import parse_settings, read_toml
 
+    task = {key: value for key, value in task.items() if value is not None}
+    if task and config:
+        raise InputError(f"With --config, set {listed(list(task))} in {config}.")
     toml = read_toml(config) if config else None
-    if toml is not None:
-        parse_settings(toml, str(config))
+    settings = checked(task, "These options") if toml is None else parse_settings(toml, str(config))
     with plain_warnings():
         given = read_items(items, similar_names=similar_names, encoding=encoding) if items else []
     if not _exists(location, name):
         if not items:
             raise InputError(f"There is no such study at {location} yet. Give its items with --items.")
-        check_enough(given)
+        check_enough(len(given), settings)
     with Study(location, name) as study:
         survey = Survey(study)
         is_new = not survey.current().exists
+        if task and not is_new:
+            raise InputError(
+                f"The study has a survey already. Set {listed(list(task))} in its study.toml, and apply that "
+                "with --config."
+            )
         if is_new:
+            check_enough(len({*survey.current().row_ids, *(item.id for item in given)}), settings)
             if toml is None:
-                config, toml = _write_settings(study)
+                config, toml = _write_settings(study, settings)
             # It has its settings before its items, so that nobody joins it under the default ones.
             survey.create("open", toml, config)
         added = survey.add_items(given, similar_names)
@@ -99,10 +123,9 @@ def _exists(location: str, name: str | None) -> bool:
         return name in study_ids(database) if name else bool(study_ids(database))
 
 
-def _write_settings(study: "Study") -> tuple[Path, str]:
-    """Write the default settings beside the database, and never over another file."""
+def _write_settings(study: "Study", settings: "Settings") -> tuple[Path, str]:
+    """Write the settings beside the database, and never over another file."""
     from triplet_pald.disk.atomic_write import atomic_write, mode_of_outputs
-    from triplet_pald.survey.settings import Settings
     from triplet_pald.survey.settings_file import write_toml
 
     folder = study.database.path.parent if study.database.path else Path.cwd()
@@ -114,7 +137,7 @@ def _write_settings(study: "Study") -> tuple[Path, str]:
     while path.exists():
         number += 1
         path = folder / f"{stem}-{number}.toml"
-    toml = write_toml(Settings())
+    toml = write_toml(settings)
     with atomic_write(path, mode=mode_of_outputs(study.database.path)) as file:
         file.write(toml.encode())
     if path.is_relative_to(Path.cwd()):
@@ -159,7 +182,8 @@ def _directions(service: "Service", site: str) -> list[str]:
         if not snapshot.exists:
             lines.append(f"Private    {snapshot.name} has no survey. `init` or `open` gives it one.")
             continue
-        state = snapshot.state if len(snapshot.in_use) >= 3 else "needs at least three items"
+        needed = snapshot.settings.items_shown
+        state = snapshot.state if len(snapshot.in_use) >= needed else f"needs at least {needed} items"
         lines.append(f"Survey     {site}/s/{snapshot.name}{snapshot.settings.platform.link_ending} ({state})")
         if on_terminal:
             lines.append(f"Preview    {site}/s/{snapshot.name}/preview/{snapshot.preview_key}")

@@ -16,6 +16,8 @@ from typing import Any, NamedTuple, NotRequired, TypedDict, TypeVar
 from pydantic_core import from_json, to_json
 from sqlalchemy import Connection, case, func, select
 
+from triplet_pald.answers import AnswerKind
+from triplet_pald.store.answers import ANSWER_COLUMNS
 from triplet_pald.store.database import Database
 from triplet_pald.store.survey_tables import ParticipantRow, PaymentRow
 from triplet_pald.store.tables import AnswerRow, SourceRow, now
@@ -50,12 +52,10 @@ ABANDONED = "abandoned"
 FOR_GOOD = 1 << 62
 """The `place_until` of those who have earned their pay."""
 
-AnswerValues = tuple[int, int, int, int, int, int, float | None, int]
-"""anchor, left and right (row ids), choice, reason, answer, seconds, answered_at."""
-Asked = tuple[int, int, int, int]
-"""anchor, left and right (row ids), and the reason."""
+Asked = tuple[int, ...]
+"""The row ids of a question's items, with any anchor first, and then the reason."""
 Entry = list[int]
-"""A question on an agenda: its serial, the row ids of its three items as shown, and the reason."""
+"""A question on an agenda: its serial, the row ids of its items as shown, and the reason."""
 
 
 class Agenda(TypedDict):
@@ -127,6 +127,10 @@ _SELECT = (
 _BY_TOKEN = _SELECT.format("token")
 _BY_EXTERNAL_ID = _SELECT.format("external_id")
 _BY_STATE = _SELECT.format("participants.state")
+_ANSWER_FIELDS = ("study_id", "source_id", "reason", "answer", "seconds", "answered_at", *ANSWER_COLUMNS)
+_ADD_ANSWER = (
+    f"INSERT INTO answers ({', '.join(_ANSWER_FIELDS)}) VALUES ({', '.join('?' * len(_ANSWER_FIELDS))})"
+)
 
 
 class ParticipantStore:
@@ -219,21 +223,39 @@ class ParticipantStore:
             participant.source_id,
         )
 
-    def add_answer(self, participant: Participant, rows: Sequence[AnswerValues]) -> None:
-        sql = (
-            "INSERT INTO answers (study_id, source_id, anchor_id, left_id, right_id, choice, reason, answer, "
-            "seconds, answered_at) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
-        )
-        for row in rows:
-            self._execute(sql, self._study, participant.source_id, *row)
+    def add_answer(
+        self,
+        participant: Participant,
+        asked: Asked,
+        rows: Sequence[tuple[Any, ...]],
+        number: int,
+        seconds: float | None,
+    ) -> None:
+        """Store the `rows_of_answer` to a question, under the answer's number."""
+        shared = (self._study, participant.source_id, asked[-1], number, seconds, now())
+        sql = _in_dialect(_ADD_ANSWER, self._database.is_sqlite)
+        if len(rows) == 1:
+            self._cursor.execute(sql, shared + rows[0])
+        else:
+            self._cursor.executemany(sql, [shared + row for row in rows])
 
     def history(self, participant: Participant) -> list[Asked]:
-        """One triplet for each question answered, oldest first."""
+        """The questions answered, oldest first."""
         sql = (
-            "SELECT answer, anchor_id, left_id, right_id, reason FROM answers WHERE source_id = ? ORDER BY id"
+            "SELECT kind, anchor_id, left_id, right_id, options, reason FROM answers "
+            "WHERE id IN (SELECT min(id) FROM answers WHERE source_id = ? GROUP BY answer) ORDER BY id"
         )
-        by_answer = {row[0]: row[1:] for row in self._execute(sql, participant.source_id).fetchall()}
-        return list(by_answer.values())
+        questions: list[Asked] = []
+        for kind, anchor, left, right, options, reason in self._execute(
+            sql, participant.source_id
+        ).fetchall():
+            if kind is None:
+                questions.append((anchor, left, right, reason))
+            elif kind in (AnswerKind.ODD_ONE_OUT, AnswerKind.MOST_CENTRAL):
+                questions.append((*from_json(options), reason))
+            else:
+                questions.append((anchor, *from_json(options), reason))
+        return questions
 
     def lock_places(self, *, wait: bool = True) -> None:
         """Make other servers wait with their newcomers until this transaction ends.

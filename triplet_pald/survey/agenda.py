@@ -52,7 +52,7 @@ def take(agenda: Agenda, serial: int) -> Entry | None:
 def prune(agenda: Agenda, askable: frozenset[int], answered: int) -> None:
     """Stop asking about items that are out of use, and ask no more questions than remain to be answered."""
     queue = agenda["queue"]
-    if out_of_use := [entry for entry in queue if not askable.issuperset(entry[1:4])]:
+    if out_of_use := [entry for entry in queue if not askable.issuperset(entry[1:-1])]:
         _withdraw(agenda, out_of_use)
     if surplus := queue[agenda["total"] - answered :]:
         _withdraw(agenda, surplus)
@@ -61,7 +61,7 @@ def prune(agenda: Agenda, askable: frozenset[int], answered: int) -> None:
 def mark_broken(agenda: Agenda, items: Set[int]) -> None:
     """Stop asking about items that failed to load."""
     agenda["broken"] += items
-    _withdraw(agenda, [entry for entry in agenda["queue"] if not items.isdisjoint(entry[1:4])])
+    _withdraw(agenda, [entry for entry in agenda["queue"] if not items.isdisjoint(entry[1:-1])])
 
 
 def clear_queue(agenda: Agenda) -> None:
@@ -113,21 +113,22 @@ class Planner:
         self._draw = draw
         self._random = random
         self._usable = [item for item in in_use if item not in unusable] if unusable else in_use
-        self._is_odd = settings.is_odd_one_out
+        self._shown = settings.items_shown
+        self._anchors = 1 if settings.has_anchor else 0
 
     def top_up(self, agenda: Agenda, history: list[Asked]) -> None:
         """Fill the queue, and lower the total if the items allow no more questions."""
         queue = agenda["queue"]
-        asked = history + [(first, second, third, reason) for _, first, second, third, reason in queue]
+        asked = history + [tuple(entry[1:]) for entry in queue]
         reasons = Counter(reason for *_, reason in asked)
-        seen = {self._key(question) for question in asked if question[3] != Reason.CHECK}
+        seen = {self._key(question) for question in asked if question[-1] != Reason.CHECK}
         total = self._total(seen)
-        while len(asked) < total and len(queue) < _QUEUED and len(self._usable) >= 3:
+        while len(asked) < total and len(queue) < _QUEUED and len(self._usable) >= self._shown:
             question = self._next(asked, seen, reasons, total)
             if question is None:
                 break
             asked.append(question)
-            reasons[question[3]] += 1
+            reasons[question[-1]] += 1
             agenda["planned"] += 1
             queue.append([agenda["planned"], *self._shuffled(question)])
         agenda["total"] = total if len(queue) == _QUEUED else len(asked)
@@ -135,9 +136,9 @@ class Planner:
     def _total(self, seen: set[tuple[int, ...]]) -> int:
         """The number of questions that the settings ask for, or as many as the items allow."""
         settings = self._settings
-        possible = math.comb(len(self._usable), 3)
-        if not self._is_odd:
-            possible *= 3  # Each of the three items can be the anchor.
+        possible = math.comb(len(self._usable), self._shown)
+        if settings.has_anchor:
+            possible *= self._shown  # Each of a question's items can be the anchor.
         if self._unusable:
             possible += sum(not self._unusable.isdisjoint(key) for key in seen)
         allowed = possible + min(settings.repeats, possible) + settings.checks
@@ -161,37 +162,32 @@ class Planner:
 
     def _key(self, question: Sequence[int]) -> tuple[int, ...]:
         """The same for the same question, however it is laid out."""
-        first, second, third = question[:3]
-        if self._is_odd:
-            return tuple(sorted((first, second, third)))
-        return (first, second, third) if second < third else (first, third, second)
+        return *question[: self._anchors], *sorted(question[self._anchors : -1])
 
     def _shuffled(self, question: Asked) -> Asked:
-        first, second, third, reason = question
-        if self._is_odd:
-            first, second, third = self._random.sample((first, second, third), 3)
-        return (
-            (first, second, third, reason) if self._random.getrandbits(1) else (first, third, second, reason)
-        )
+        options = list(question[self._anchors : -1])
+        self._random.shuffle(options)
+        return *question[: self._anchors], *options, question[-1]
 
     def _check(self) -> Asked:
-        twice, other = self._random.sample(self._usable, 2)
-        return twice, twice, other, Reason.CHECK
+        """One item is shown twice. Where there is an anchor, it is that one."""
+        twice, *others = self._random.sample(self._usable, self._shown - 1)
+        return twice, twice, *others, Reason.CHECK
 
     def _repeat(self, asked: list[Asked]) -> Asked | None:
-        repeated = {self._key(question) for question in asked if question[3] == Reason.REPEAT}
+        repeated = {self._key(question) for question in asked if question[-1] == Reason.REPEAT}
         earlier = [
             question
             for question in asked
-            if question[3] != Reason.CHECK
+            if question[-1] != Reason.CHECK
             and self._key(question) not in repeated
-            and self._unusable.isdisjoint(question[:3])
+            and self._unusable.isdisjoint(question[:-1])
         ]
         if not earlier:
             return None
         # It comes from the older half, so that the first answer is no longer fresh in mind.
-        first, second, third, _ = self._random.choice(earlier[: len(earlier) // 2 + 1])
-        return first, second, third, Reason.REPEAT
+        *items, _ = self._random.choice(earlier[: len(earlier) // 2 + 1])
+        return *items, Reason.REPEAT
 
     def _fresh(self, seen: set[tuple[int, ...]]) -> Asked | None:
         for question in self._candidates():
@@ -205,7 +201,7 @@ class Planner:
         for _ in range(_TRIES):
             yield self._draw(self._random)
         # Few questions can be left, so go through them all.
-        for first, second, third in itertools.permutations(
-            self._random.sample(self._usable, len(self._usable)), 3
-        ):
-            yield first, second, third, Reason.RANDOM
+        items = self._random.sample(self._usable, len(self._usable))
+        for chosen in itertools.combinations(items, self._shown):
+            for first in range(self._shown):
+                yield *chosen[first:], *chosen[:first], Reason.RANDOM

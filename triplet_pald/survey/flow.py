@@ -11,9 +11,11 @@ from functools import partial
 from typing import Any, TypeVar
 
 from triplet_pald.errors import TripletPaldError
+from triplet_pald.store.answers import rows_of_answer
 from triplet_pald.store.survey_participants import (
     FOR_GOOD,
     TRANSITIONS,
+    Asked,
     Entry,
     Participant,
     ParticipantStore,
@@ -27,15 +29,13 @@ from triplet_pald.survey.management import Survey
 from triplet_pald.survey.question_queue import QuestionQueue
 from triplet_pald.survey.settings import Settings
 from triplet_pald.survey.snapshot import Snapshot
-from triplet_pald.triplets import ODD_ONE_OUT, Choice, Reason, new_answer_numbers
+from triplet_pald.triplets import Choice, Reason, new_answer_numbers
 
 T = TypeVar("T")
 Reply = dict[str, Any]
-Triplet = tuple[int, int, int, int]
-"""anchor, left, right and the choice."""
+Chosen = str | int | list[int]
+"""An answer as the page sends it. `ParticipantFlow.answer` lists the forms."""
 
-_CHOICES: dict[str | int, int] = {choice.name.lower(): int(choice) for choice in Choice}
-_LEFT, _RIGHT = _CHOICES["left"], _CHOICES["right"]
 _MOST_BROKEN_ITEMS = 10
 _TURNED_AWAY = {
     "no_consent": "Taking part needs consent.",
@@ -83,7 +83,7 @@ class ParticipantFlow:
         self._admission = Admission()
         self._answer_numbers: list[int] = []
 
-    def answer(self, token: str, question: str, choice: str | int, seconds: float | None) -> Reply:
+    def answer(self, token: str, question: str, choice: Chosen, seconds: float | None) -> Reply:
         """Store the answer to an issued question, even if the session has ended since.
 
         Parameters
@@ -92,8 +92,9 @@ class ParticipantFlow:
             The participant's, from `join`.
         question : str
             The question's id. A question that has its answer already keeps that one.
-        choice : str or int
-            "left", "right", "tie", "skip", or the position of the odd one out.
+        choice : str, int or list of int
+            "left" or "right", the position of the odd or the most central one, or the positions picked in a
+            grid, in the order picked. Where the settings allow it, "tie" or "skip".
         seconds : float or None
             How long the participant took.
 
@@ -116,20 +117,19 @@ class ParticipantFlow:
         snapshot: Snapshot,
         token: str,
         serial: int,
-        choice: str | int,
+        choice: Chosen,
         seconds: float | None,
     ) -> Participant:
         participant = _holder_of_question(store, token, serial)
         entry = agendas.take(participant.agenda, serial)
         if entry is None:
             return self._come_back(store, snapshot, participant)
-        _, *items, reason = entry
-        if snapshot.shown.keys() >= set(items):
-            triplets = _triplets_of(snapshot.settings_of[participant.version_id], items, choice)
-            details = (reason, self._new_answer_number(), seconds, now())
-            store.add_answer(participant, [triplet + details for triplet in triplets])
+        asked = tuple(entry[1:])
+        if snapshot.shown.keys() >= set(asked[:-1]):
+            rows = _rows_of(choice, snapshot.settings_of[participant.version_id], asked)
+            store.add_answer(participant, asked, rows, self._new_answer_number(), seconds)
             participant.answered += 1
-            if reason == Reason.CHECK and not _passes_check(triplets[0]):
+            if asked[-1] == Reason.CHECK and not _passes_check(rows):
                 participant.failed_checks += 1
         else:
             # Undoing an import has taken one of the items out of the study.
@@ -157,12 +157,13 @@ class ParticipantFlow:
         agenda = participant.agenda
         agendas.prune(agenda, snapshot.askable, participant.answered)
         if agendas.runs_low(agenda, participant.answered):
+            settings = snapshot.settings_of[participant.version_id]
             planner = agendas.Planner(
-                snapshot.settings_of[participant.version_id],
+                settings,
                 in_use=snapshot.in_use,
                 unusable=snapshot.retired.union(agenda["broken"]),
-                draw=partial(self._questions.draw, snapshot),
-                random=agendas.generator(snapshot.settings_of[participant.version_id], agenda),
+                draw=partial(self._questions.draw, snapshot, settings.items_shown - 1),
+                random=agendas.generator(settings, agenda),
             )
             planner.top_up(agenda, store.history(participant) if participant.answered else [])
         agendas.issue(agenda)
@@ -176,7 +177,7 @@ class ParticipantFlow:
         return participant
 
     def report_broken(self, token: str, question: str, positions: Sequence[int]) -> Reply:
-        """Replace the present question, whose media at these positions (0 to 2) did not load."""
+        """Replace the present question, whose media at these positions did not load. Any anchor is at 0."""
         serial = _serial(token, question)
         return self._reply(*self._transact(self._store_fault, token, serial, positions))
 
@@ -186,7 +187,10 @@ class ParticipantFlow:
         participant = _holder_of_question(store, token, serial)
         queue = participant.agenda["queue"]
         if queue and queue[0][0] == serial:
-            items = {queue[0][1 + position] for position in positions} & snapshot.shown.keys()
+            shown = queue[0][1:-1]
+            if max(positions) >= len(shown):
+                raise RefusalError("bad_request", f"positions must be from 0 to {len(shown) - 1}.")
+            items = {shown[position] for position in positions} & snapshot.shown.keys()
             if any("url" not in snapshot.shown[item] for item in items):
                 raise RefusalError("bad_request", "Only media can fail to load.")
             agendas.mark_broken(participant.agenda, items)
@@ -299,7 +303,7 @@ class ParticipantFlow:
     def _check_may_enter(self, snapshot: Snapshot, external_id: str) -> None:
         if not external_id and snapshot.settings.platform.name != "none":
             raise _turned_away(snapshot, "no_id", external_id)
-        if not self._is_open(snapshot) or len(snapshot.in_use) < 3:
+        if not self._is_open(snapshot) or len(snapshot.in_use) < snapshot.settings.items_shown:
             raise _turned_away(snapshot, "unavailable", external_id)
 
     def _is_open(self, snapshot: Snapshot) -> bool:
@@ -331,10 +335,11 @@ class ParticipantFlow:
     def _welcome(self, snapshot: Snapshot, participant: Participant) -> Reply:
         settings = snapshot.settings_of[participant.version_id]
         practice = []
-        if participant.state is State.IN_PROGRESS and not participant.answered:
+        has_items = len(snapshot.in_use) >= settings.items_shown
+        if participant.state is State.IN_PROGRESS and not participant.answered and has_items:
             random = agendas.generator(settings, participant.agenda)
             for serial in range(settings.practice):
-                entry = [serial, *random.sample(snapshot.in_use, 3), Reason.RANDOM]
+                entry = [serial, *random.sample(snapshot.in_use, settings.items_shown), Reason.RANDOM]
                 practice.append(_as_shown(snapshot, settings, "practice", entry))
         return {
             "token": participant.token,
@@ -389,7 +394,9 @@ def _reason_to_stop(
         if store.places_taken(moment) >= places:
             return State.TIMED_OUT
     # Reporting items as broken must not be a short way to the completion code.
-    if len(participant.agenda["broken"]) >= min(_MOST_BROKEN_ITEMS, len(snapshot.in_use) / 3):
+    broken, items = len(participant.agenda["broken"]), len(snapshot.in_use)
+    leaves_no_question = items - broken < snapshot.settings_of[participant.version_id].items_shown
+    if broken >= min(_MOST_BROKEN_ITEMS, items / 3) or (broken and leaves_no_question):
         return State.MEDIA_FAILED
     return None
 
@@ -400,48 +407,48 @@ def _turned_away(snapshot: Snapshot, outcome: str, external_id: str) -> RefusalE
 
 
 def _as_shown(snapshot: Snapshot, settings: Settings, session: str, entry: Entry) -> Reply:
-    serial, first, second, third, reason = entry
-    items = snapshot.shown
+    serial, *row_ids, reason = entry
+    items = [snapshot.shown[row_id] for row_id in row_ids]
     question = {"id": f"{session}-{serial}", "kind": settings.question, "check": reason == Reason.CHECK}
-    if settings.is_odd_one_out:
-        return question | {"items": [items[first], items[second], items[third]]}
-    return question | {"anchor": items[first], "left": items[second], "right": items[third]}
+    if not settings.has_anchor:
+        return question | {"items": items}
+    anchor, *options = items
+    if settings.question == "closer":
+        return question | {"anchor": anchor, "left": options[0], "right": options[1]}
+    picks = _picks_wanted(settings, reason)
+    return question | {"anchor": anchor, "options": options, "picks": picks, "ordered": settings.ordered}
 
 
-def _triplets_of(settings: Settings, items: Sequence[int], choice: str | int) -> list[Triplet]:
-    """What a choice says. Options keep the order in which they were shown."""
-    allowed: list[str | int] = [0, 1, 2] if settings.is_odd_one_out else ["left", "right"]
-    if settings.allow_tie:
-        allowed.append("tie")
-    if settings.allow_skip:
-        allowed.append("skip")
-    if choice not in allowed:
-        raise RefusalError("bad_request", f"choice must be one of {allowed}.")
-    if settings.is_odd_one_out:
-        return _odd_one_out_triplets(items, choice)
-    anchor, left, right = items
-    return [(anchor, left, right, _CHOICES[choice])]
+def _picks_wanted(settings: Settings, reason: int) -> int:
+    """An attention check has one right pick, and asks for no more."""
+    return settings.picks if settings.question == "nearest" and reason != Reason.CHECK else 1
 
 
-def _odd_one_out_triplets(items: Sequence[int], choice: str | int) -> list[Triplet]:
-    first, second, third = items
-    each_as_anchor = [(first, second, third), (second, first, third), (third, first, second)]
-    if len(set(items)) < 3:
-        # A check is one row, with the doubled item as its anchor. Only the right pick chooses its double.
-        anchor, left, right = next(row for row in each_as_anchor if row[0] in row[1:])
-        if isinstance(choice, str):
-            return [(anchor, left, right, _CHOICES[choice])]
-        return [(anchor, left, right, _RIGHT if left == items[choice] else _LEFT)]
-    if isinstance(choice, str):
-        rows = each_as_anchor if choice == "tie" else each_as_anchor[:1]
-        return [(*row, _CHOICES[choice]) for row in rows]
-    triplets = []
-    for anchor, closer, farther in sorted(ODD_ONE_OUT[choice]):
-        left, right = sorted((closer, farther))
-        triplets.append((items[anchor], items[left], items[right], _LEFT if closer == left else _RIGHT))
-    return triplets
+def _picks_in(choice: Chosen, settings: Settings, reason: int) -> list[int]:
+    """The places of the options that a choice picks. A tie and a skip pick none."""
+    others = [word for word, is_on in (("tie", settings.allow_tie), ("skip", settings.allow_skip)) if is_on]
+    if choice in others:
+        return []
+    if settings.question != "nearest":
+        single: list[str | int] = ["left", "right"] if settings.has_anchor else [0, 1, 2]
+        if isinstance(choice, list) or choice not in single:
+            raise RefusalError("bad_request", f"choice must be one of {[*single, *others]}.")
+        return [single.index(choice)]
+    wanted, places = _picks_wanted(settings, reason), set(range(settings.options))
+    if not isinstance(choice, list) or not len(choice) == len(places.intersection(choice)) == wanted:
+        message = f"choice must list {wanted} of the positions 0 to {settings.options - 1}, each once."
+        raise RefusalError("bad_request", message)
+    return choice
 
 
-def _passes_check(triplet: Triplet) -> bool:
-    anchor, left, right, choice = triplet
-    return (choice == _LEFT and left == anchor) or (choice == _RIGHT and right == anchor)
+def _rows_of(choice: Chosen, settings: Settings, asked: Asked) -> list[tuple[Any, ...]]:
+    *items, reason = asked
+    anchor, options = (items[0], items[1:]) if settings.has_anchor else (None, items)
+    picks = _picks_in(choice, settings, reason)
+    return rows_of_answer(settings.answer_kind, anchor, options, picks, is_tie=choice == "tie")
+
+
+def _passes_check(rows: list[tuple[Any, ...]]) -> bool:
+    """A check has one triplet, whose anchor is the doubled item and also one of its options."""
+    [(anchor, left, right, choice, *_)] = rows
+    return bool((choice == Choice.LEFT and left == anchor) or (choice == Choice.RIGHT and right == anchor))

@@ -11,13 +11,13 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from triplet_pald.disk.atomic_write import mode_of_outputs, scratch_folder
+from triplet_pald.sampling.uniform import OptionSets
 from triplet_pald.store.answers import has_counts
 from triplet_pald.store.studies import item_ids
 from triplet_pald.store.survey_participants import Asked
 from triplet_pald.study import DEFAULT_LEVEL, Study
 from triplet_pald.survey import pay
 from triplet_pald.survey.management import Survey
-from triplet_pald.triplets import Questions
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -47,22 +47,23 @@ class Analysis(NamedTuple):
     files: dict[str, bytes]
 
 
-def by_row_id(questions: Questions, row_ids: Sequence[int]) -> list[Asked]:
+def by_row_id(questions: OptionSets, row_ids: Sequence[int]) -> list[Asked]:
     """Questions about positions among the items, as questions about their row ids."""
-    items = np.asarray(row_ids)[np.stack(questions[:3])]
-    return list(zip(*items.tolist(), questions.reason.tolist(), strict=True))
+    items = np.asarray(row_ids)
+    return questions._replace(anchor=items[questions.anchor], options=items[questions.options]).rows()
 
 
-def question_batch(study: Study, count: int, seed: int) -> list[Asked]:
+def question_batch(study: Study, count: int, seed: int, options: int = 2) -> list[Asked]:
     """The next adaptive questions, from the items' features and the answers of the people who count."""
-    from triplet_pald.sampling.sampler import next_questions
+    from triplet_pald.sampling.sampler import next_option_sets
     from triplet_pald.store.feature_vectors import sampler_features
 
     answers = study.triplets()
     counted = np.array([source.kind == "person" and not source.exclusion for source in answers.sources], bool)
     features = sampler_features(study.database, study.id, answers.items)
     random = np.random.default_rng(seed)
-    questions = next_questions(answers.select(counted[answers.source]), count, random, features=features)
+    given = answers.select(counted[answers.source])
+    questions = next_option_sets(given, count, random, options=options, features=features)
     with study.database.reading() as connection:
         row_ids = item_ids(connection, study.id, with_retired=True)
     return by_row_id(questions, [row_ids[name] for name in answers.items])

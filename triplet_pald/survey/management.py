@@ -129,6 +129,8 @@ class Survey:
         wanted = given
         if original.id != snapshot.version.id:
             wanted = merged(given, snapshot.settings_of[original.id], snapshot.settings, place)
+        if wanted.items_shown > snapshot.settings.items_shown:
+            check_enough(len(snapshot.in_use), wanted)
         if (toml, path) != (original.toml, original.file):
             with self.database.writing() as connection:
                 moment = now()
@@ -195,8 +197,8 @@ class Survey:
             who have begun can finish. Closing ends their sessions at once, with their code and their pay.
         """
         snapshot = self.current()
-        if state == "open" and len(snapshot.in_use) < 3:
-            raise InputError(f"The study {self.study.name!r} needs at least three items to open.")
+        if state == "open":
+            check_enough(len(snapshot.in_use), snapshot.settings)
         if not snapshot.is_public and state != "open":
             lack = "has not been launched" if snapshot.exists else "has no survey"
             raise InputError(
@@ -239,8 +241,12 @@ class Survey:
             if name not in snapshot.row_ids:
                 raise InputError(f"The study has no item {name!r}.")
         chosen = [snapshot.row_ids[name] for name in names]
-        if not undo and len(snapshot.askable.difference(chosen)) < 3:
-            raise InputError("That would leave fewer than three items. Add others first, or close the study.")
+        needed = snapshot.settings.items_shown
+        if not undo and len(snapshot.askable.difference(chosen)) < needed:
+            raise InputError(
+                f"That would leave fewer than {'three' if needed == 3 else needed} items. Add others first, "
+                "or close the study."
+            )
         with self.database.writing() as connection:
             survey_setup.set_retired(connection, self.study.id, chosen, retired=not undo)
 
@@ -282,10 +288,12 @@ class Survey:
         survey_setup.add_version(connection, self.study.id, version)
 
 
-def check_enough(items: Sequence[Item]) -> None:
-    """Refuse items that are too few to make a question."""
-    if len(items) < 3:
-        raise InputError(f"A survey needs at least three items, and there are {len(items)}.")
+def check_enough(items: int, settings: Settings) -> None:
+    """Refuse a number of items that is too small to make a question."""
+    if items < settings.items_shown:
+        cause = f" with options = {settings.options}" if settings.question == "nearest" else ""
+        needed = settings.items_shown if cause else "three"
+        raise InputError(f"A survey{cause} needs at least {needed} items, and there are {items}.")
 
 
 @cached(LRUCache(_CACHED_MEDIA_BYTES, getsizeof=lambda media: len(media[0])), condition=threading.Condition())

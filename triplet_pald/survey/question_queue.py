@@ -9,7 +9,7 @@ from random import Random
 import numpy as np
 
 from triplet_pald.errors import TripletPaldError
-from triplet_pald.sampling.uniform import random_questions
+from triplet_pald.sampling.uniform import random_option_sets
 from triplet_pald.store.survey_participants import Asked
 from triplet_pald.study import Study
 from triplet_pald.survey import jobs
@@ -23,11 +23,27 @@ _log = logging.getLogger(__name__)
 
 
 class QuestionQueue:
-    """The sampler's latest batch, which a worker renews once half is used. Random questions fill any gap."""
+    """A survey's fresh questions. Those who began under earlier settings may need fewer or more options."""
 
     def __init__(self, study: Study, sampler: Worker | None) -> None:
         self._study = study
         self._sampler = sampler
+        self._batches: dict[int, _Batches] = {}
+
+    def draw(self, snapshot: Snapshot, options: int, random: Random) -> Asked:
+        """An item and so many others. This never waits for the sampler. `random` seeds any new batch."""
+        if options not in self._batches:
+            self._batches.setdefault(options, _Batches(self._study, self._sampler, options))
+        return self._batches[options].draw(snapshot, random)
+
+
+class _Batches:
+    """The sampler's latest batch, which a worker renews once half is used. Random questions fill any gap."""
+
+    def __init__(self, study: Study, sampler: Worker | None, options: int) -> None:
+        self._study = study
+        self._sampler = sampler
+        self._options = options
         self._lock = threading.Lock()
         self._batch: deque[Asked] = deque()
         self._random: list[Asked] = []
@@ -38,7 +54,6 @@ class QuestionQueue:
         """When the next batch may be asked for. None while one is being made."""
 
     def draw(self, snapshot: Snapshot, random: Random) -> Asked:
-        """A fresh question. This never waits for the sampler. `random` seeds any batch that it sets off."""
         with self._lock:
             if self._items is not snapshot.in_use:
                 self._items = snapshot.in_use
@@ -48,11 +63,12 @@ class QuestionQueue:
                 self._renew_if_low(self._sampler, random)
                 while self._batch:
                     question = self._batch.popleft()
-                    if snapshot.askable.issuperset(question[:3]):
+                    # A batch has fewer options if it was made while there were too few items.
+                    if len(question) == self._options + 2 and snapshot.askable.issuperset(question[:-1]):
                         return question
             if not self._random:
                 generator = np.random.default_rng(random.getrandbits(64))
-                questions = random_questions(len(self._items), 1024, generator)
+                questions = random_option_sets(len(self._items), 1024, generator, options=self._options)
                 self._random = jobs.by_row_id(questions, self._items)
             return self._random.pop()
 
@@ -67,7 +83,7 @@ class QuestionQueue:
         rest = _REST_SECONDS
         drawn_before = self._drawn
         try:
-            batch = sampler.run(jobs.question_batch, self._study.name, self._batch_size, seed)
+            batch = sampler.run(jobs.question_batch, self._study.name, self._batch_size, seed, self._options)
         except TripletPaldError as error:
             rest = _REST_AFTER_FAILURE_SECONDS
             if not sampler.is_stopped:

@@ -21,14 +21,21 @@ from pydantic import (
     ConfigDict,
     Field,
     ValidationError,
+    ValidationInfo,
     field_validator,
     model_validator,
 )
 from pydantic_core import ErrorDetails
 
+from triplet_pald.answers import AnswerKind
 from triplet_pald.errors import InputError
-from triplet_pald.survey.texts import ODD_ONE_OUT_TEXTS, Text, Texts
+from triplet_pald.survey.texts import Text, Texts, texts_for
 
+MAX_OPTIONS = 20
+GRID_KEYS = ("options", "picks", "ordered")
+"""The keys that only question = "nearest" takes."""
+
+_TASK_KEYS = ("question", *GRID_KEYS)
 _ID_PARAMETERS = {"prolific": "PROLIFIC_PID", "cloudresearch": "participantId"}
 _PLACEHOLDERS = {"prolific": "{{%PROLIFIC_PID%}}", "sona": "%SURVEY_CODE%"}
 _RIGHT_TO_LEFT = {"ar", "ckb", "dv", "fa", "he", "ps", "sd", "ug", "ur", "yi"}
@@ -147,9 +154,18 @@ class Settings(_Section):
         default="auto",
         description='The direction of writing: "ltr", "rtl", or "auto" to follow the language.',
     )
-    question: Annotated[Literal["closer", "odd-one-out"], _Word] = Field(
-        default="closer", description='What is asked: "closer" or "odd-one-out".'
+    question: Annotated[Literal["closer", "odd-one-out", "most-central", "nearest"], _Word] = Field(
+        default="closer",
+        description='What is asked: "closer" of two options, the "odd-one-out" or the "most-central" of '
+        'three items, or the "nearest" few in a grid of options.',
     )
+    options: Whole = Field(
+        default=8, ge=2, le=MAX_OPTIONS, description='For "nearest": how many options are shown.'
+    )
+    picks: Whole = Field(
+        default=2, ge=1, description='For "nearest": how many are picked. All of them make a full ranking.'
+    )
+    ordered: bool = Field(default=True, description='For "nearest": whether they are picked nearest first.')
     answers_per_participant: Whole = Field(
         default=50, ge=1, le=5000, description="Questions for each participant, repeats and checks included."
     )
@@ -192,14 +208,28 @@ class Settings(_Section):
         description='Other sites that may embed the page or call its JSON interface: ["https://lab.example"].',
     )
     platform: Platform = Platform()
-    texts: Texts = Texts()
+    texts: Texts = Field(default={}, validate_default=True)
 
-    @model_validator(mode="before")
+    @field_validator("texts", mode="before")
     @classmethod
-    def _word_the_question(cls, given: dict[str, Any]) -> dict[str, Any]:
-        if _any_spelling(given.get("question")) == "odd-one-out" and isinstance(given.get("texts", {}), dict):
-            return given | {"texts": ODD_ONE_OUT_TEXTS | given.get("texts", {})}
+    def _word_the_question(cls, given: object, valid: ValidationInfo) -> object:
+        if isinstance(given, dict) and valid.data.keys() >= set(_TASK_KEYS):
+            return texts_for(*(valid.data[key] for key in _TASK_KEYS)) | given
         return given
+
+    @model_validator(mode="after")
+    def _is_a_task(self) -> Self:
+        if self.question != "nearest":
+            for key in GRID_KEYS:
+                if getattr(self, key) != Settings.model_fields[key].default:
+                    raise ValueError(f'{key} is only for question = "nearest". Set that, or remove {key}')
+        elif self.picks > self.options:
+            raise ValueError(f"picks = {self.picks} is more than options = {self.options}")
+        elif self.picks == self.options and not self.ordered:
+            raise ValueError(f"picks = {self.picks} takes every option, which says nothing unless ordered")
+        elif self.allow_tie:
+            raise ValueError('allow_tie = true is not for question = "nearest", where a tie names no options')
+        return self
 
     @model_validator(mode="after")
     def _adds_up(self) -> Self:
@@ -220,6 +250,27 @@ class Settings(_Section):
     @property
     def is_odd_one_out(self) -> bool:
         return self.question == "odd-one-out"
+
+    @property
+    def answer_kind(self) -> AnswerKind:
+        if self.question == "nearest" and self.ordered and self.picks > 1:
+            return AnswerKind.RANKED
+        return AnswerKind[self.question.upper().replace("-", "_")]
+
+    @property
+    def has_anchor(self) -> bool:
+        return self.question in ("closer", "nearest")
+
+    @property
+    def items_shown(self) -> int:
+        """How many items one question has, its anchor included."""
+        return 1 + self.options if self.question == "nearest" else 3
+
+    @property
+    def own_texts(self) -> dict[str, str]:
+        """The texts that differ from the usual ones for this kind of question."""
+        usual = Settings(**self.model_dump(include=set(_TASK_KEYS))).texts
+        return {name: text for name, text in self.texts if text != getattr(usual, name)}
 
     @property
     def writing_direction(self) -> str:

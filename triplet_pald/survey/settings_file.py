@@ -14,6 +14,7 @@ from tomlkit.items import Table
 from triplet_pald.disk.plain_files import read_plain
 from triplet_pald.errors import InputError
 from triplet_pald.survey.settings import Settings, checked
+from triplet_pald.survey.texts import Texts
 from triplet_pald.wording import listed
 
 MAX_BYTES = 1_000_000
@@ -108,8 +109,7 @@ def write_toml(settings: Settings) -> str:
     >>> "\\npractice = 5\\n" in write_toml(Settings(practice=5))
     True
     """
-    usual_texts = Settings(question=settings.question).texts
-    unchanged = {name for name, text in usual_texts if text == getattr(settings.texts, name)} - {"consent"}
+    unchanged = Texts.model_fields.keys() - settings.own_texts.keys() - {"consent"}
 
     document = tomlkit.document()
     heading = "A triplet-pald survey. After a change, those who have begun keep the wording they began with."
@@ -171,21 +171,17 @@ def changed_keys(before: Settings, after: Settings) -> list[str]:
 
 def merged(edited: Settings, original: Settings, present: Settings, place: str) -> Settings:
     """The present settings, with the keys in which a file was edited since its original."""
-    values = present.model_dump()
+    # The usual texts are left out, so that they follow the kind of question that results.
+    values = present.model_dump() | {"texts": present.own_texts}
     new_values = _flat(edited)
-    # A text that only followed the kind of question was not edited.
-    dashboards_texts = _reworded(present) - _reworded(original) - _reworded(edited)
-    for key in set(changed_keys(original, edited)) - dashboards_texts:
+    for key in changed_keys(original, edited):
         section, _, name = key.rpartition(".")
         table = values[section] if section else values
-        table[name] = new_values[key]
+        if section != "texts" or name in edited.own_texts:
+            table[name] = new_values[key]
+        elif name in original.own_texts:
+            table.pop(name, None)
     return checked(values, f"{place}, with what was since set in the dashboard,")
-
-
-def _reworded(settings: Settings) -> set[str]:
-    """The keys of the texts that differ from the usual ones."""
-    usual = Settings(question=settings.question)
-    return {key for key in changed_keys(usual, settings) if key.startswith("texts.")}
 
 
 def _flat(settings: Settings) -> dict[str, Any]:

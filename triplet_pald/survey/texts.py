@@ -6,14 +6,53 @@ from pydantic import AliasChoices, BaseModel, ConfigDict, Field, StringConstrain
 
 Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=100_000)]
 
-ODD_ONE_OUT_TEXTS = {
-    "instructions": "## How it works\n\nEach question shows three items. Choose the one that is least like "
-    "the other two.\n\nThere are no right or wrong answers. Go with your first impression.",
-    "prompt": "Which is the odd one out?",
-    "check_prompt": "This is an attention check. Two of these are identical: choose the other one.",
-    "keys": "Click or tap, or press 1, 2 or 3.",
-    "tie": "All equally alike",
-}
+NUMBER_KEYS = 9
+"""A grid of up to so many options has a key for each."""
+
+_HOW_IT_WORKS = "## How it works\n\n{}\n\nThere are no right or wrong answers. Go with your first impression."
+_AMONG_THREE = {"keys": "Click or tap, or press 1, 2 or 3.", "tie": "All equally alike"}
+
+
+def texts_for(question: str, options: int, picks: int, ordered: bool) -> dict[str, str]:
+    """The usual texts of a kind of question, where they differ from those of "closer"."""
+    if question == "odd-one-out":
+        task = "Each question shows three items. Choose the one that is least like the other two."
+        return _AMONG_THREE | {
+            "instructions": _HOW_IT_WORKS.format(task),
+            "prompt": "Which is the odd one out?",
+            "check_prompt": "This is an attention check. Two of these are identical: choose the other one.",
+        }
+    if question == "most-central":
+        task = "Each question shows three items. Choose the one that is most like the other two."
+        return _AMONG_THREE | {
+            "instructions": _HOW_IT_WORKS.format(task),
+            "prompt": "Which is most like the other two?",
+            "check_prompt": "This is an attention check. Two of these are identical: choose one of the two.",
+        }
+    return _grid_texts(options, picks, ordered) if question == "nearest" else {}
+
+
+def _grid_texts(options: int, picks: int, ordered: bool) -> dict[str, str]:
+    if picks == 1:
+        prompt = "Pick the closest to this one."
+    elif picks == options:
+        prompt = "Pick them all in turn, from the closest to this one to the farthest."
+    else:
+        prompt = f"Pick the {picks} closest to this one{', the very closest first' if ordered else ''}."
+    task = (
+        f"Each question shows one item at the top and {options} below it. "
+        f"{prompt.replace('this one', 'the one at the top')} To take a pick back, choose it again. "
+        "When you are content, press Send."
+    )
+    keys = f"press 1 to {options}" if options <= NUMBER_KEYS else "use the arrow keys and Space"
+    return {
+        "instructions": _HOW_IT_WORKS.format(task),
+        "prompt": prompt,
+        "check_prompt": "This is an attention check. Pick only the option that is identical to this one.",
+        "keys": f"Click or tap, or {keys}. Backspace takes the last pick back.",
+        "choose": "Pick",
+        "play_first": "Play every clip through before you send.",
+    }
 
 
 def _page(default: str, about: str) -> str:
@@ -32,9 +71,10 @@ class Texts(BaseModel):
         "The first page. Put your own approved consent form here.",
     )
     instructions: Text = _page(
-        "## How it works\n\nEach question shows one item at the top and two below it. Choose the one below "
-        "that is more like the one at the top.\n\nThere are no right or wrong answers. Go with your first "
-        "impression.",
+        _HOW_IT_WORKS.format(
+            "Each question shows one item at the top and two below it. Choose the one below that is more "
+            "like the one at the top."
+        ),
         "Shown after consent.",
     )
     prompt: Text = Field(default="Which is closer to this one?", description="Above every question.")
@@ -119,6 +159,14 @@ class Texts(BaseModel):
     leave: Text = "Return to the platform"
     preview: Text = "Preview: nothing is recorded."
     no_script: Text = "This study needs JavaScript. Turn it on and reload the page."
+    send: Text = Field(default="Send", description='Only in the grid of question = "nearest".')
+    undo: Text = "Undo"
+    tally: Text = "{number} of {total} picked"
+    too_few: Text = "Pick {total} before you send."
+    too_many: Text = "You have picked {total}. To change one, take it back first."
+    picked: Text = Field(default="{item}: picked.", description="What a screen reader says in the grid.")
+    unpicked: Text = "{item}: taken back."
+    rank: Text = "Rank {number}"
 
     def for_page(self) -> dict[str, str]:
         """The Markdown ones as HTML, in which any HTML that they held is mere text. The rest as they are."""

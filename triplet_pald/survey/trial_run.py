@@ -5,10 +5,9 @@ import secrets
 import threading
 from collections import OrderedDict
 from collections.abc import Callable, Sequence
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from triplet_pald.store.survey_participants import (
-    AnswerValues,
     Asked,
     Participant,
     ParticipantStore,
@@ -73,9 +72,15 @@ class _MemoryStore(ParticipantStore):
     def save(self, participant: Participant) -> None:
         self._visits[participant.token] = (participant, self.history(participant))
 
-    def add_answer(self, participant: Participant, rows: Sequence[AnswerValues]) -> None:
-        anchor, left, right, _, reason, *_ = rows[0]
-        self.history(participant).append((anchor, left, right, reason))
+    def add_answer(
+        self,
+        participant: Participant,
+        asked: Asked,
+        rows: Sequence[tuple[Any, ...]],
+        number: int,
+        seconds: float | None,
+    ) -> None:
+        self.history(participant).append(asked)
 
     def history(self, participant: Participant) -> list[Asked]:
         _, asked = self._visits[participant.token]

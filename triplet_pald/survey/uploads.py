@@ -10,6 +10,8 @@ from triplet_pald.store.database import Database
 from triplet_pald.study import Study
 from triplet_pald.survey.jobs import warnings_kept
 from triplet_pald.survey.management import Survey, check_enough
+from triplet_pald.survey.settings import Settings
+from triplet_pald.survey.settings_file import write_toml
 from triplet_pald.wording import counted
 
 
@@ -26,19 +28,19 @@ class ItemFile(NamedTuple):
         return read_items(self.path, similar_names=self.similar_names, encoding=self.encoding, uploaded=True)
 
 
-def check_items(_: Database, file: ItemFile) -> None:
+def check_items(_: Database, file: ItemFile, settings: Settings) -> None:
     """Raise what `create_study` would say of these items, and store nothing."""
     with warnings_kept():
-        check_enough(file.read())
+        check_enough(len(file.read()), settings)
 
 
-def create_study(database: Database, name: str, file: ItemFile, toml: str) -> list[str]:
+def create_study(database: Database, name: str, file: ItemFile, settings: Settings) -> list[str]:
     """Make a study of uploaded items, with a survey that is a draft."""
     with warnings_kept() as notes:
         given = file.read()
-        check_enough(given)
+        check_enough(len(given), settings)
         survey = Survey(Study(database, name))
-        survey.create("draft", toml)
+        survey.create("draft", write_toml(settings))
         added = survey.add_items(given, file.similar_names)
     return [f"Created the study with {counted(added, 'item')}. Preview it, and then launch it.", *notes]
 

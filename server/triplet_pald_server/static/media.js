@@ -79,6 +79,7 @@ function words(text) {
   // Half of a phone's screen holds about twelve letters a line.
   element.classList.toggle("wide", text.length > 24 || /\S{13}/.test(text));
   element.classList.toggle("long", text.length > 80);
+  element.classList.toggle("page", text.length > 240);
   return element;
 }
 

@@ -3,18 +3,15 @@
 
 import { Outbox, pause, post, recall, remember } from "./link.js";
 import { hasPlayed, lacksPicture, load, probe } from "./media.js";
-import {
-  button, filled, showEnding, showNotice, showPlayed, showProgress, showQuestion, showSheet, showUnplayed, showWaiting,
-} from "./views.js";
+import { itemsOf, showQuestion } from "./question.js";
+import { button, filled, showEnding, showNotice, showPlayed, showProgress, showSheet, showUnplayed, showWaiting } from "./views.js";
 
 const setup = JSON.parse(document.getElementById("setup").textContent);
-const KEYS = {
-  closer: { ArrowLeft: "left", ArrowRight: "right", 1: "left", 2: "right" },
-  "odd-one-out": { 1: 0, 2: 1, 3: 2 },
-};
 const REDIRECT_AFTER_MS = 3000;
 // Nobody takes in three items this quickly, so an earlier press or tap was meant for the question before.
 const GLANCE_MS = 250;
+// A phone stalls on many players. This is four questions of three clips; the next question is always fetched.
+const PLAYERS_AHEAD = 12;
 
 const externalId = identify();
 const loads = new Map();
@@ -60,9 +57,12 @@ function sheet(step, ...labels) {
 
 function fetchAhead(questions) {
   for (const id of loads.keys()) if (!questions.some((question) => question.id === id)) loads.delete(id);
-  for (const question of questions.filter(({ id }) => !loads.has(id))) {
-    const items = question.items ?? [question.anchor, question.left, question.right];
-    loads.set(question.id, Promise.all(items.map((item) => load(item, report))));
+  let players = 0;
+  for (const [place, question] of questions.entries()) {
+    const items = itemsOf(question);
+    players += items.filter(({ type }) => type === "audio" || type === "video").length;
+    if (place > 1 && players > PLAYERS_AHEAD) break;
+    if (!loads.has(question.id)) loads.set(question.id, Promise.all(items.map((item) => load(item, report))));
   }
 }
 
@@ -73,7 +73,7 @@ async function ask(step, question, done, total, isCurrent = () => true) {
   const slow = setTimeout(() => isCurrent() && showWaiting(wording.texts.loading), 150);
   const contents = await loads.get(question.id);
   clearTimeout(slow);
-  const positions = [0, 1, 2].filter((position) => !contents[position]);
+  const positions = [...contents.keys()].filter((position) => !contents[position]);
   if (positions.length) return { positions };
   await new Promise(requestAnimationFrame);
   if (!isCurrent()) return {};
@@ -82,9 +82,7 @@ async function ask(step, question, done, total, isCurrent = () => true) {
     const players = contents.filter((content) => content instanceof HTMLMediaElement);
     const unplayed = () => players.filter((player) => !hasPlayed(player, wording.play_seconds));
     let paintedAt = Infinity;
-    let isSeen = false;
     const choose = (choice) => {
-      if (!isSeen) return;
       if (unplayed().length && choice !== "skip") return showUnplayed(unplayed(), wording.texts.play_first);
       resolve({ choice, response_ms: Math.round(performance.now() - paintedAt) });
     };
@@ -101,14 +99,13 @@ async function ask(step, question, done, total, isCurrent = () => true) {
         resolve((await probe(player.src))?.status ? { positions: [contents.indexOf(player)] } : {});
       };
     }
-    onKey = (key) => Object.hasOwn(KEYS[question.kind], key) && (choose(KEYS[question.kind][key]), true);
     showProgress(label, done, total);
-    const enable = showQuestion(step, question, contents, wording, label, choose);
+    const shown = showQuestion(step, question, contents, wording, label, choose);
+    onKey = shown.onKey;
     requestAnimationFrame(async () => {
       paintedAt = performance.now();
       await pause(GLANCE_MS);
-      isSeen = true;
-      enable();
+      shown.enable();
     });
   });
 }

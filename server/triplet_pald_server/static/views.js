@@ -6,7 +6,7 @@ const view = document.getElementById("view");
 const notices = new Map();
 let shownAt = 0;
 
-function element(tag, properties = {}, ...children) {
+export function element(tag, properties = {}, ...children) {
   const made = Object.assign(document.createElement(tag), properties);
   made.append(...children.filter(Boolean));
   return made;
@@ -20,10 +20,11 @@ export function button(label, action, className = "") {
 
 export const filled = (text, values) => text.replace(/\{(\w+)\}/g, (whole, name) => values[name] ?? whole);
 
-function show(step, content, focus) {
+export function show(step, content, focus) {
   document.body.dataset.step = step;
   view.replaceChildren(content);
   showNotice("playing", "");
+  showNotice("picking", "");
   shownAt = performance.now();
   scrollTo(0, 0);
   focus?.focus({ preventScroll: true });
@@ -72,44 +73,4 @@ export function showEnding({ outcome, text = outcome, code, redirect }, texts) {
   const box = element("p", { className: "code" }, texts.code, element("strong", { id: "code", dir: "ltr" }, code));
   const link = redirect && element("a", { className: "button primary", href: redirect }, texts.leave);
   showSheet("ending", texts[text], link ? [link] : [], box);
-}
-
-// `contents` are the three items' elements, in the order shown. Returns a function that enables the buttons.
-export function showQuestion(step, question, contents, wording, label, choose) {
-  const { texts } = wording;
-  const isOdd = question.kind === "odd-one-out";
-  const option = (content, choice, index) => {
-    const name = filled(texts.option, { number: index + 1 });
-    const unseen = element("span", { className: "unseen" }, `${name} `);
-    const isPlayer = content instanceof HTMLMediaElement;
-    const chooser = button(unseen, () => choose(choice), isPlayer ? "" : "card");
-    chooser.dataset.choice = choice;
-    chooser.append(isPlayer ? texts.choose : content);
-    if (!isPlayer) return chooser;
-    content.setAttribute("aria-label", name);
-    return element("div", { className: "card", tabIndex: -1 }, content, chooser);
-  };
-  const options = (isOdd ? [0, 1, 2] : ["left", "right"]).map((choice, i) => option(contents[isOdd ? i : i + 1], choice, i));
-  const anchorName = element("span", { className: "unseen" }, `${texts.anchor} `);
-  if (!isOdd && contents[0] instanceof HTMLMediaElement) contents[0].setAttribute("aria-label", texts.anchor);
-  const anchor = !isOdd && element("div", { className: "card anchor", id: "anchor", tabIndex: -1 }, anchorName, contents[0]);
-  const prompt = question.check ? texts.check_prompt : texts.prompt;
-  const heading = element("h2", { tabIndex: -1 }, element("span", { className: "unseen" }, `${label}. `), prompt);
-  if (anchor) heading.setAttribute("aria-describedby", "anchor");
-  // Either would fail an attention check, so a check offers neither.
-  const others = ["tie", "skip"].filter((choice) => wording[`allow_${choice}`] && !question.check);
-  const section = element(
-    "section",
-    { className: "question" },
-    heading,
-    anchor,
-    element("div", { className: isOdd ? "options three" : "options" }, ...options),
-    others.length > 0 && element("div", { className: "actions" }, ...others.map((c) => button(texts[c], () => choose(c)))),
-    element("p", { className: "keys quiet" }, texts.keys),
-  );
-  section.dataset.question = question.id;
-  const buttons = section.querySelectorAll("button");
-  for (const each of buttons) each.setAttribute("aria-disabled", "true");
-  show(step, section, heading);
-  return () => buttons.forEach((each) => each.removeAttribute("aria-disabled"));
 }
