@@ -7,7 +7,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.survey.browsing import answer, begin, code_on, proceed, reach, ready, shown_id
-from tests.survey.support import WORDS, sensible, toml_of
+from tests.survey.support import WORDS, sensible, stored, toml_of
 from triplet_pald.survey.texts import Texts
 from triplet_pald.triplets import Choice
 
@@ -224,8 +224,8 @@ def test_the_whole_survey_by_tab_and_enter(live, new_page):
     assert shown_id(page)
     answer(page, lambda: press(4))
     reach(page, "ending")
-    rows = survey.study.triplets()
-    assert list(rows.choice) == [Choice.LEFT, Choice.LEFT, Choice.SKIP] and rows.items[rows.right[0]] == odd
+    chosen, skipped = stored(survey)
+    assert (chosen[2][2], chosen[3], skipped[3]) == (odd, [2], [])
 
 
 @pytest.mark.parametrize("reloads", [False, True])
