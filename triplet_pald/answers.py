@@ -105,6 +105,21 @@ class Responses:
         ranks[response, self.picks[response, turn]] = np.where(self.ordered[response], turn, 0)
         return ranks
 
+    @property
+    def chance(self) -> Floats:
+        """How often a guess would name the first pick, or one of the picks where they have no order."""
+        return np.asarray(np.where(self.ordered, 1, self.pick_count) / self.option_count.clip(1))
+
+    def task(self) -> str:
+        """What was asked, for responses that are all of one kind: such as "nearest 2 of 8 in order"."""
+        kind, k, m = AnswerKind(self.kind[0]), self.option_count, self.pick_count
+        if kind not in (AnswerKind.NEAREST, AnswerKind.RANKED):
+            return f"{kind.label.replace('-', ' ')} of {_span(k)}"
+        if kind == AnswerKind.RANKED and (m >= k - 1)[m > 0].all():
+            return f"ranking of {_span(k)}"
+        order = " in order" if kind == AnswerKind.RANKED and m.max() > 1 else ""
+        return f"nearest {_span(m[m > 0] if m.any() else k)} of {_span(k)}{order}"
+
     def take(self, rows: Ints | Bools) -> "Responses":
         """The given responses."""
         return Responses(self.kind[rows], self.anchor[rows], self.options[rows], self.picks[rows])
@@ -325,6 +340,10 @@ def _one_row_for_each_check(rows: ImpliedRows) -> ImpliedRows:
     kept = ~np.isin(rows.origin, checks)
     kept[tests[first]] = True
     return ImpliedRows._make(column[kept] for column in rows)
+
+
+def _span(counts: Ints) -> str:
+    return f"{counts.min()}" if counts.min() == counts.max() else f"{counts.min()}–{counts.max()}"
 
 
 def _gaps_last(table: Ints) -> Ints:

@@ -174,7 +174,7 @@ class Result:
 
     @property
     def answers(self) -> int:
-        """The number of choices and ties that were used.
+        """The number of answers that were used. An odd one out or a ranking is one. Skips are none.
 
         Returns
         -------
@@ -189,7 +189,26 @@ class Result:
         >>> result.answers
         3
         """
-        return 0 if self.fit.triplets is None else len(self.fit.triplets)
+        return 0 if self.fit.triplets is None else self.fit.triplets.answer_count
+
+    @property
+    def tasks(self) -> dict[str, int]:
+        """What the raters were asked to do, and how many of the answers are to each task.
+
+        Returns
+        -------
+        dict
+            Its keys are like "closer of 2", "odd one out of 3", "nearest 2 of 8" and "ranking of 8". It is
+            empty for a result from a matrix or from points.
+
+        Examples
+        --------
+        >>> import triplet_pald as tp
+        >>> rows = [("cat", "dog", "eel"), ("dog", "cat", "eel"), ("eel", "dog", "cat")]
+        >>> tp.analyze(rows, columns=["anchor", "winner", "loser"]).tasks
+        {'closer of 2': 3}
+        """
+        return {} if self.fit.triplets is None else self.fit.triplets.tasks()
 
     # Cohesion and strong ties
 
@@ -766,7 +785,7 @@ class Result:
 
     @property
     def answer_counts(self) -> "pd.Series[int]":
-        """In how many choices and ties each item appears.
+        """In how many answers each item was shown.
 
         Returns
         -------
@@ -1530,7 +1549,7 @@ class Result:
         """
         from triplet_pald.report.charts import plot_raters
 
-        return plot_raters(ax, self._scene.raters())
+        return plot_raters(ax, self._scene.raters(), self._scene.chance_level)
 
     # In other forms
 

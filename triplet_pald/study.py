@@ -237,7 +237,7 @@ class Study:
         Returns
         -------
         Imported
-            The import's `number`, and how many triplets were `added`, already `known`, or `erased` before.
+            The import's `number`, and how many answers were `added`, already `known`, or `erased` before.
 
         Examples
         --------
@@ -262,13 +262,13 @@ class Study:
         Returns
         -------
         Import
-            The import, whose `triplets` says how many were taken back.
+            The import, whose `answers` says how many were taken back.
 
         Examples
         --------
         >>> study = Study()
         >>> _ = study.import_answers({"head": ["cat"], "winner": ["dog"], "loser": ["eel"]})
-        >>> study.undo_import().triplets, len(study.items)
+        >>> study.undo_import().answers, len(study.items)
         (1, 0)
         """
         return imports.undo_import(self.database, self.id, number)
@@ -295,10 +295,11 @@ class Study:
         ----------
         oracle : callable or Oracle
             A function ``oracle(anchor, left, right)`` of three item ids, plain or ``async``, that returns
-            `left`, `right`, `TIE` or `SKIP`. Or what `batched`, `by_distance`, `by_similarity`,
-            `by_vectors`, `by_embedding` or `by_language_model` returns.
+            `left`, `right`, `TIE` or `SKIP`. Or what `by_ranking`, `batched`, `by_distance`,
+            `by_similarity`, `by_vectors`, `by_embedding` or `by_language_model` returns.
         budget : int, optional
-            The most questions that this source may answer, over all runs. A language model needs one.
+            The most questions that this source may answer, over all runs. A ranking or a language model needs
+            one.
         strategy : {"exact", "local", "adaptive", "random"}, optional
             "exact" asks a consistent oracle until every anchor's order is known. "local" finds only each
             item's nearest items, in a few hundred calls each. Without a budget the default is "exact", or
@@ -573,7 +574,8 @@ class Study:
         Returns
         -------
         int
-            The number of triplets written.
+            The number of triplets written. A table has a row for each, with the kind, the options and the
+            picks of its answer: see `Triplets.to_frame`.
 
         Examples
         --------
@@ -586,7 +588,7 @@ class Study:
         """
         from triplet_pald.operations.exporting import export
 
-        return export(self.database, self.id, self.name, path, pseudonyms, force)
+        return export(self.database, self.id, self.name, path, pseudonyms, force).triplets
 
     def close(self) -> None:
         """Release the database. This also happens at the end of a ``with`` block, and on exit."""

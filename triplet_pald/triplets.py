@@ -1,7 +1,7 @@
 """The one in-memory form of answers: the triplets that they imply, and what was shown and picked."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from enum import Enum, IntEnum
 from functools import cached_property, reduce
@@ -61,6 +61,9 @@ ODD_ONE_OUT = (
 )
 """For each place of the odd one among three items, the two triplets implied: (anchor, closer, farther)."""
 
+
+CLOSER_OF_TWO = "closer of 2"
+"""The task that a plain triplet answers."""
 
 UNNAMED = "unnamed"
 """The source of answers that name none."""
@@ -365,11 +368,16 @@ class Triplets:
     @cached_property
     def is_first_of_answer(self) -> Bools:
         """One row of each answer. To count answers and not triplets, count these rows."""
-        if (self.answer[1:] > self.answer[:-1]).all():
+        # A plain sort is many times quicker than the grouping, which plain triplets do not need.
+        if np.diff(np.sort(self.answer)).all():
             return np.ones(self.rows, bool)
         is_first = np.zeros(self.rows, bool)
         is_first[group_rows(self.source, self.answer, self.is_comparison)[0]] = True
         return is_first
+
+    def count_answers(self, rows: Bools | bool = True) -> int:
+        """How many answers some rows are, skips and checks included. The rows must be whole answers."""
+        return int(self.count.sum(where=rows & self.is_first_of_answer))
 
     @property
     def is_plain(self) -> bool:
@@ -430,7 +438,7 @@ class Triplets:
             A row for each triplet, in the same order, with the columns anchor, left, right, choice, source,
             seconds, answered_at, reason, answer_id, source_kind and exclusion. Where any row stands for
             several votes, there is a column count too. Where any answer is no plain triplet, the columns kind,
-            options and picks give the whole answer on each of its rows, the last two as JSON lists of ids.
+            options and picks give the whole answer on each of its rows, the last two as JSON lists.
             So `drop_duplicates("answer_id")` leaves a row for each answer.
 
         Examples
@@ -536,12 +544,58 @@ class Triplets:
 
     @property
     def answer_count(self) -> int:
-        """How many answers were given, without skips and checks. Each counts once, whatever it implies."""
-        return int(self.count.sum(where=self.is_comparison & self.is_first_of_answer))
+        """How many answers were given, without skips and checks, whatever each implies."""
+        return self.count_answers(self.is_comparison)
+
+    @property
+    def chance_level(self) -> float:
+        """The accuracy of guessing: ½ for two options, ⅓ for an odd one out of three, and so on."""
+        if self.is_plain:
+            return 0.5
+        answers = self.select(self.is_comparison & (self.choice != Choice.TIE)).answers()
+        return float(np.average(answers.chance, weights=answers.count)) if len(answers) else 0.5
+
+    def tasks(self) -> dict[str, int]:
+        """How many answers there are to each task, the commonest first. Skips and checks do not count.
+
+        Returns
+        -------
+        dict
+            Its keys are like "closer of 2", "odd one out of 3", "nearest 2 of 8" and "ranking of 8".
+
+        Examples
+        --------
+        >>> Triplets.from_answers("abcd", AnswerKind.NEAREST, 0, [[1, 2, 3]], [[2, 0]]).tasks()
+        {'nearest 2 of 3': 1}
+        """
+        counts = {CLOSER_OF_TWO: self.answer_count}
+        if not self.is_plain:
+            assert self.responses is not None and self.response is not None
+            rows = self.is_comparison & self.is_first_of_answer & (self.response >= 0)
+            responses, count = self.responses.take(self.response[rows]), self.count[rows]
+            for of_kind in (responses.kind == kind for kind in np.unique(responses.kind)):
+                counts[responses.take(of_kind).task()] = int(count[of_kind].sum())
+            counts[CLOSER_OF_TWO] -= int(count.sum())
+        return {task: counts[task] for task in sorted(counts, key=lambda task: -counts[task]) if counts[task]}
 
     def __repr__(self) -> str:
-        answers, items = counted(self.answer_count, "answer"), counted(len(self.items), "item")
+        answers, items = counted_answers(self.tasks()), counted(len(self.items), "item")
         return f"<Triplets: {answers} on {items} from {counted(len(self.sources), 'source')}>"
+
+
+def counted_answers(tasks: Mapping[str, int]) -> str:
+    """The number of answers, and their tasks unless all are plain triplets. `tasks` is `Triplets.tasks`.
+
+    >>> counted_answers({"most central of 3": 7097})
+    '7,097 answers (most central of 3)'
+    >>> counted_answers({"ranking of 8": 20, "closer of 2": 5})
+    '25 answers (ranking of 8: 20; closer of 2: 5)'
+    """
+    answers = counted(sum(tasks.values()), "answer")
+    if tasks.keys() <= {CLOSER_OF_TWO}:
+        return answers
+    each = (f"{task}: {count:,}" if len(tasks) > 1 else task for task, count in tasks.items())
+    return f"{answers} ({'; '.join(each)})"
 
 
 def group_rows(*columns: NDArray[Any]) -> tuple[Ints, Ints]:

@@ -163,8 +163,8 @@ def test_one_bad_file_stores_nothing(saved, cli, tmp_path):
     assert "line 3" in cli("import", tmp_path / "s.db", good, bad, status=2).stderr
     assert not (tmp_path / "s.db").exists()
     assert "Added 241" in cli("import", tmp_path / "s.db", good, bad, "--skip-bad-rows").stdout
-    assert "241 triplets" in cli("imports", tmp_path / "s.db").stdout
-    assert "241 triplets" in cli("undo-import", tmp_path / "s.db").stdout
+    assert "241 answers" in cli("imports", tmp_path / "s.db").stdout
+    assert "241 answers" in cli("undo-import", tmp_path / "s.db").stdout
     assert "no such import" in cli("undo-import", tmp_path / "s.db", status=2).stderr
 
 

@@ -9,6 +9,7 @@ import triplet_pald as tp
 from triplet_pald.cli.options import force_option, name_option, study_argument
 from triplet_pald.cli.reading_options import plain_warnings, reading_options
 from triplet_pald.errors import InputError
+from triplet_pald.wording import counted
 
 
 @click.command("import")
@@ -37,7 +38,7 @@ def list_imports(location: str, name: str | None) -> None:
     """List a study's imports."""
     with tp.Study(location, name, create=False) as study:
         lines = [
-            f"{i.number:>4}  {i.at:%Y-%m-%d %H:%M} UTC  {i.triplets:>10,} triplets  {i.label}"
+            f"{i.number:>4}  {i.at:%Y-%m-%d %H:%M} UTC  {i.answers:>10,} answers  {i.label}"
             for i in study.imports
         ]
     click.echo("\n".join(lines) or "The study has no imports.")
@@ -52,7 +53,7 @@ def undo_import(location: str, number: int | None, name: str | None) -> None:
     with tp.Study(location, name, create=False) as study:
         undone = study.undo_import(number)
     click.echo(
-        f"Took back import {undone.number}: the {undone.triplets:,} triplets that only {undone.label} had."
+        f"Took back import {undone.number}: the {undone.answers:,} answers that only {undone.label} had."
     )
 
 
@@ -72,9 +73,12 @@ def export(location: str, file: str, name: str | None, pseudonyms: bool | None, 
     FILE ends in .csv, .tsv, .xlsx, .json, .jsonl, .parquet or .npy, which .gz or .zip may follow. A plain
     .zip is an archive, with the items and their media.
     """
+    from triplet_pald.operations import exporting
+
     with tp.Study(location, name, create=False) as study:
-        written = study.export(file, pseudonyms=pseudonyms, force=force)
-    click.echo(f"Wrote {written:,} triplets to {file}.")
+        written = exporting.export(study.database, study.id, study.name, file, pseudonyms, force)
+    rows = "" if written.answers == written.triplets else f", as {counted(written.triplets, 'triplet')}"
+    click.echo(f"Wrote {counted(written.answers, 'answer')} to {file}{rows}.")
 
 
 @click.command()

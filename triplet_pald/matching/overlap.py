@@ -46,6 +46,8 @@ class KnownAnswers:
         by_table = table.table_numbers(triplets)
         numbers = by_table if row_ids is None else table.id_numbers(row_ids, by_table)
         table = table._replace(number=np.where(exported, triplets.answer, numbers))
+        if not triplets.is_plain and len(known.number):
+            table = _as_whole_answers(table, known, exported)
         clashes = _clashes(table, known, exported)
         edited = clashes & exported
         # Where one id stands for two answers, the ids count trials or rows, and tell nothing.
@@ -64,8 +66,8 @@ class KnownAnswers:
                     else "look like known ones, and no participant with a time, nor an id, tells for sure"
                 )
                 raise InputError(
-                    f"{place}: {np.count_nonzero(unsure):,} of its {triplets.rows:,} "
-                    f"triplets {doubt}. Pass --overlap new if they were given anew, or --overlap same to "
+                    f"{place}: {triplets.count_answers(unsure):,} of its {triplets.count_answers():,} "
+                    f"answers {doubt}. Pass --overlap new if they were given anew, or --overlap same to "
                     "leave them out (overlap= in Python)."
                 )
             new &= ~(unsure & (overlap == "same"))
@@ -73,6 +75,13 @@ class KnownAnswers:
             self.shared[partners[partners < len(self.shared)]] = True
         self._known = known.extended(table, new)
         return replace(triplets, answer=table.number), new, erased
+
+
+def _as_whole_answers(table: Fingerprints, known: Fingerprints, exported: Bools) -> Fingerprints:
+    """Take a part of a known answer for that answer. An exported ranking lacks the rows of a retired item."""
+    twin = find(mix(table.identity(), table.triplet), mix(known.identity(), known.triplet))
+    is_part = exported & (group_sums(table.identity(), twin < 0) == 0)
+    return table._replace(content=np.where(is_part, known.content[twin], table.content))
 
 
 def _clashes(table: Fingerprints, known: Fingerprints, exported: Bools) -> Bools:

@@ -3,6 +3,9 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
 
 from triplet_pald.disk.atomic_write import atomic_write, mode_of_outputs
 from triplet_pald.disk.local_paths import ids_without_folders
@@ -12,6 +15,7 @@ from triplet_pald.files.output.encoders import SUFFIXES
 from triplet_pald.files.output.published_sources import published_sources
 from triplet_pald.files.output.writing import OptionalColumns, answer_table, write_pages
 from triplet_pald.items import Item
+from triplet_pald.matching.fingerprints import mix
 from triplet_pald.operations.stored_distances import all_pages
 from triplet_pald.operations.study_answers import platform_ids_of
 from triplet_pald.operations.surveys import survey_of
@@ -19,6 +23,13 @@ from triplet_pald.store import answers, studies
 from triplet_pald.store.database import Database
 from triplet_pald.store.feature_vectors import study_features
 from triplet_pald.triplets import Source, Triplets
+
+
+class Written(NamedTuple):
+    """How many answers an export has, skips and checks included, and how many triplets those imply."""
+
+    answers: int
+    triplets: int
 
 
 def published_pages(
@@ -45,18 +56,24 @@ def optional_columns(database: Database, study: int) -> OptionalColumns:
 
 def export(
     database: Database, study: int, name: str, path: FilePath, pseudonyms: bool | None, force: bool = False
-) -> int:
-    """Write a table of the answers or, to a plain .zip, an archive. Returns the number of triplets."""
+) -> Written:
+    """Write a table of the answers or, to a plain .zip, an archive."""
     target = Path(path).expanduser()
     mode = mode_of_outputs(database.path)
     is_archive = target.suffix.lower() == ".zip" and Path(target.stem).suffix.lower() not in SUFFIXES
     hiding, written = is_archive if pseudonyms is None else pseudonyms, 0
     optional = optional_columns(database, study)
 
+    # An answer's rows may lie on two pages, so the answers are told apart at the end.
+    keys, counts = [np.zeros(0, np.uint64)], [np.zeros(0, int)]
+
     def pages() -> Iterator[Triplets]:
         nonlocal written
         for page in published_pages(database, study, pseudonyms=hiding, with_retired=is_archive):
             written += int(page.count.sum())
+            if optional.kinds:
+                keys.append(mix(page.source, page.answer)[page.is_first_of_answer])
+                counts.append(page.count[page.is_first_of_answer])
             yield page
 
     if is_archive:
@@ -81,4 +98,5 @@ def export(
     else:
         tables = (answer_table(page, optional) for page in pages())
         write_pages(tables, path, force=force, mode=mode)
-    return written
+    _, distinct = np.unique(np.concatenate(keys), return_index=True)
+    return Written(int(np.concatenate(counts)[distinct].sum()) if optional.kinds else written, written)

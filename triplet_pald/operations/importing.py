@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import closing, suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -24,8 +24,8 @@ from triplet_pald.progress import Progress
 from triplet_pald.store import answers, erasures, imports, measurements, studies
 from triplet_pald.store.database import Database, Location
 from triplet_pald.store.survey_setup import Wording
-from triplet_pald.triplets import Triplets, in_order
-from triplet_pald.wording import counted
+from triplet_pald.triplets import CLOSER_OF_TWO, Triplets, in_order
+from triplet_pald.wording import counted, listed
 
 _FILES_IN_A_LABEL = 3
 
@@ -39,9 +39,12 @@ class Imported:
     number : int or None
         The number by which `Study.undo_import` takes it back. It is None if it only repeated another.
     added, known, erased : int
-        How many triplets were new, were in the study already, and were left out as an erased source's.
+        How many answers were new, were in the study already, and were left out as an erased source's. Skips
+        and checks are among them.
     accounts : list
         For each table, how many of its rows were of each kind, and which columns were read.
+    tasks : dict
+        How many of the new answers are to each task, as in `Triplets.tasks`.
     """
 
     number: int | None
@@ -49,10 +52,13 @@ class Imported:
     known: int
     erased: int
     accounts: list[Account]
+    tasks: Mapping[str, int] = field(default_factory=dict)
 
     def __repr__(self) -> str:
-        outcome = f"Added {counted(self.added, 'triplet')}"
+        outcome = f"Added {counted(self.added, 'answer')}"
         outcome += f" as import {self.number}." if self.number else "."
+        if self.tasks.keys() - {CLOSER_OF_TWO}:
+            outcome += f" {'Tasks' if len(self.tasks) > 1 else 'Task'}: {listed(list(self.tasks))}."
         if self.known:
             outcome += f" The study already had {self.known:,}."
         if self.erased:
@@ -115,14 +121,14 @@ def import_readings(
 ) -> Imported:
     """Store the new answers of all tables as one import. `progress` is told the share that is stored."""
     accounts = [part.account for part in parts]
-    given = sum(int(part.triplets.count.sum()) for part in parts)
+    given = sum(part.triplets.count_answers() for part in parts)
     while True:
         imports.wait_for_other_imports(database, study)
         with database.reading() as connection:
             since = imports.history(connection, study)
             present = studies.item_ids(connection, study, with_retired=True)
         brought, erased = _what_is_new(database, study, parts, overlap)
-        added = int(brought.triplets.count.sum())
+        added = brought.triplets.count_answers()
         with database.reading() as connection:
             is_idle = not added and present.keys() >= set(brought.triplets.items)
             is_idle = is_idle and imports.is_repeated(connection, study, brought.shared)
@@ -135,13 +141,13 @@ def import_readings(
                 database, study, brought, since, progress or partial(shown.update, "Importing")
             )
         if number:
-            return Imported(number, added, given - added - erased, erased, accounts)
+            return Imported(number, added, given - added - erased, erased, accounts, brought.triplets.tasks())
 
 
 def _what_is_new(
     database: Database, study: int, parts: Sequence[Reading], overlap: Overlap
 ) -> tuple[imports.ImportContent, int]:
-    """What the tables add to the study, and how many of their triplets are left out as erased."""
+    """What the tables add to the study, and how many of their answers are left out as erased."""
     with database.reading() as connection:
         secret = studies.study_secret(connection, study)
         fingerprints = erasures.erased_fingerprints(connection, study)
@@ -172,7 +178,7 @@ def _what_is_new(
             # A source without answers is kept too, unless it might be one that was erased.
             kept |= np.bincount(triplets.source, minlength=len(sources)) == 0
         fresh.append(triplets.select(is_new).on_sources([sources[n] for n in np.flatnonzero(kept)]))
-        erased += int(triplets.count[is_erased].sum())
+        erased += triplets.count_answers(is_erased)
 
     content = {name: item for part in parts for name, item in part.content.items()}
     whole = Triplets.joined(fresh)

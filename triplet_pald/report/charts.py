@@ -140,7 +140,7 @@ def plot_distances(
     return ax
 
 
-def plot_raters(ax: Axes | None, raters: pd.DataFrame) -> Axes:
+def plot_raters(ax: Axes | None, raters: pd.DataFrame, chance: float) -> Axes:
     """Draw each rater's agreement. Its 90% Jeffreys interval shows how little a few answers say."""
     ax = axes(ax, (7.2, 4.0))
     raters = raters[raters["agreement"].notna()].sort_values("agreement", ascending=False, kind="stable")
@@ -170,8 +170,8 @@ def plot_raters(ax: Axes | None, raters: pd.DataFrame) -> Axes:
                 label=label,
                 zorder=3,
             )
-    ax.axhline(0.5, color=GREY, linewidth=0.7, linestyle="--", label="guessing")
-    ax.set(xlim=(-1 - n / 100, n + n / 100), ylim=(low.min(initial=0.45) - 0.03, 1.02))
+    ax.axhline(chance, color=GREY, linewidth=0.7, linestyle="--", label="guessing")
+    ax.set(xlim=(-1 - n / 100, n + n / 100), ylim=(low.min(initial=chance - 0.05) - 0.03, 1.02))
     ax.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
     tidy(ax, "" if few else "Raters, by agreement", "Agreement with other answers, with its 90% interval")
     ax.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=6, frameon=False, fontsize=7, handletextpad=0.4)

@@ -58,6 +58,8 @@ def to_dict(result: "Result") -> dict[str, Any]:
         "exact": result.exact,
         "why": result.fit.why,
         "answers": result.answers,
+        "tasks": result.tasks,
+        "chance_level": None if result.fit.triplets is None else result.fit.triplets.chance_level,
         "coverage": result.fit.origin.coverage,
         "threshold": result.threshold if result.structured else None,
         "depths": _by_item(result.depths),

@@ -5,10 +5,11 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from triplet_pald import __version__
+from triplet_pald.answers import AnswerKind
 from triplet_pald.fits.grouping import count_placed
 from triplet_pald.fits.interface import PaldFit, Quality
 from triplet_pald.groups.gaps import FEWEST_TESTED, LEVEL
-from triplet_pald.report.summary import group_changes, is_left_out, may_be_chance
+from triplet_pald.report.summary import accuracy_against_chance, group_changes, is_left_out, may_be_chance
 from triplet_pald.triplets import DRAWN, Reason, Source, Triplets, is_pseudonym
 from triplet_pald.wording import counted, listed, percent
 
@@ -27,10 +28,17 @@ _LOUVAIN = (
     "Blondel, V. D., Guillaume, J.-L., Lambiotte, R., & Lefebvre, E. (2008). Fast unfolding of communities "
     "in large networks. Journal of Statistical Mechanics: Theory and Experiment, 2008(10), P10008."
 )
+_TRIPLET = "“is A, the anchor, closer to B or to C?”"
 _LINK_WORDING = {
     "ratio": "the logarithm of the ratio of",
     "root": "the difference between the square roots of",
     "difference": "the difference between",
+}
+_TASK_WORDING = {
+    AnswerKind.ODD_ONE_OUT: "An odd one out says that the other items are closer to each other than to it.",
+    AnswerKind.MOST_CENTRAL: "Each of the other two items is closer to the most central than to the third.",
+    AnswerKind.NEAREST: "The nearest options are each closer to the anchor than those that were not picked.",
+    AnswerKind.RANKED: "In a ranking, each pick is closer to the anchor than all options not yet picked.",
 }
 _VARIANCE_HELD = 0.95
 """The dimensions that a fit really uses are the fewest that hold this share of the items' variance."""
@@ -74,18 +82,27 @@ def references(result: "Result") -> list[str]:
 
 def _collection(result: "Result", triplets: Triplets) -> list[str]:
     """How many answers there were, from whom, and which were left out."""
-    origin, answers, sources = result.fit.origin, triplets.comparisons(), triplets.answering()
+    origin, sources = result.fit.origin, triplets.answering()
+    answers = triplets.select(triplets.is_comparison & triplets.is_first_of_answer)
     # A table without a column of sources is read as one source, whoever gave the answers.
     who = "" if [source.kind for source in sources] == ["person"] else f" from {_who(sources)}"
     if len(sources) > 2:
         per_source = np.bincount(answers.source, answers.count)
         each = np.median(per_source[per_source > 0])
         who += f" (a median of {each:,.0f} each)"
-    sentences = [
-        f"The data were {counted(result.answers, 'triplet comparison')} (“is A, the anchor, closer to B or "
-        f"to C?”) of {counted(len(result.items), 'item')}{who}, covering {percent(origin.coverage)} "
-        "of the possible questions.",
-    ]
+    items, coverage = counted(len(result.items), "item"), percent(origin.coverage)
+    if answers.is_plain:
+        sentences = [
+            f"The data were {counted(result.answers, 'triplet comparison')} ({_TRIPLET}) of {items}{who}, "
+            f"covering {coverage} of the possible questions."
+        ]
+    else:
+        tasks = [f"{counted(count, 'answer')} to the task “{task}”" for task, count in result.tasks.items()]
+        sentences = [
+            f"The data were {listed(tasks)}, on {items}{who}.",
+            *(_TASK_WORDING[kind] for kind in np.unique(answers.used_responses()[0].kind)),
+            f"The triplets so implied ({_TRIPLET}) covered {coverage} of all possible ones.",
+        ]
     if origin.camp is not None:
         sentences.append(
             f"These sources were chosen from {origin.camp[1]:,}, as camp {origin.camp[0]}, by these same "
@@ -97,12 +114,12 @@ def _collection(result: "Result", triplets: Triplets) -> list[str]:
             sentences.append(
                 f"Of the questions, {percent(adaptive)} were chosen adaptively, given earlier answers."
             )
-        if checks := int(triplets.count[triplets.is_check].sum()):
+        if checks := triplets.count_answers(triplets.is_check):
             sentences.append(f"We left out {counted(checks, 'attention check')}.")
     if origin.excluded is not None and len(origin.excluded):
         sentences.append(
             f"We excluded {_who(origin.excluded.answering(), 'further ')}, with "
-            f"{counted(len(origin.excluded), 'comparison')}."
+            f"{counted(origin.excluded.answer_count, 'answer')}."
         )
     return sentences
 
@@ -132,10 +149,7 @@ def _survey(result: "Result", triplets: Triplets) -> list[str]:
         return []
     seen = [versions[number].settings for number in numbers]
     prompts = dict.fromkeys(f"“{settings.texts.prompt}”" for settings in seen)
-    sentences = [f"Participants answered in a web browser, and were asked: {' or '.join(prompts)}"]
-    if any(settings.is_odd_one_out for settings in seen):
-        sentences.append("Each choice of an odd one out gave two comparisons.")
-    return sentences
+    return [f"Participants answered in a web browser, and were asked: {' or '.join(prompts)}"]
 
 
 def _direct_method(fit: PaldFit) -> str:
@@ -174,7 +188,9 @@ def _model(fit: PaldFit) -> list[str]:
     if not fit.structured:
         return sentences
     if (accuracy := quality.held_out_accuracy if quality else fit.held_out_accuracy) is not None:
-        sentences.append(f"The model predicted {percent(accuracy)} of held-out answers.")
+        sentences.append(
+            f"The model predicted {accuracy_against_chance(fit, accuracy, ' of held-out answers')}."
+        )
     if quality:
         return [*sentences, *_refits(quality)]
     return [*sentences, "Cohesion was computed from the fitted distances."]

@@ -15,7 +15,7 @@ from triplet_pald.report.group_table import labels
 from triplet_pald.report.network import SURE, Network, colour, shortened
 from triplet_pald.report.page_data import PageData
 from triplet_pald.report.scene import Scene
-from triplet_pald.wording import counted
+from triplet_pald.wording import counted, percent
 
 _SCRIPTS = ("data", "elements", "drawing", "map", "panel", "tables", "page")
 _GROUPS_ON_CARD = 15
@@ -64,6 +64,7 @@ def report_page(scene: Scene) -> str:
         listed=listed,
         firmness=firmness,
         sure=SURE,
+        chance=percent(scene.chance_level),
         raters=_rater_rows(scene.raters()) if result.fit.weighs_raters else [],
         methods=methods.paragraph(result),
         references=methods.references(result),

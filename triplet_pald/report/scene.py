@@ -154,6 +154,12 @@ class Scene:
         strength[len(other_keys) :] = np.maximum(strength[len(other_keys) :], 1)
         return Pairs(a, b, strength, np.ones(len(a)))
 
+    @property
+    def chance_level(self) -> float:
+        """The accuracy of guessing at the answers."""
+        triplets = self.result.fit.triplets
+        return 0.5 if triplets is None else triplets.chance_level
+
     def raters(self) -> pd.DataFrame:
         """The raters under pseudonyms, and without the reasons for exclusion, which may name people."""
         raters = self.result.raters

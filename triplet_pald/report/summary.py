@@ -7,7 +7,9 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
+from triplet_pald.fits.interface import PaldFit
 from triplet_pald.report.group_table import labels
+from triplet_pald.triplets import counted_answers
 from triplet_pald.wording import counted, listed, percent, printable, shortened
 
 if TYPE_CHECKING:
@@ -61,12 +63,10 @@ def trust(result: "Result") -> list[str]:
     fit, quality, lines = result.fit, result.quality, []
     if fit.triplets is not None:
         sources = counted(len(set(fit.triplets.source.tolist())), "source")
-        answers = counted(fit.triplets.answer_count, "answer")
-        if fit.triplets.answer_count != result.answers:
-            answers += f" ({counted(result.answers, 'comparison')})"
+        covered = "questions" if fit.triplets.is_plain else "triplets"
         lines.append(
-            f"Data: {answers} from {sources}, with a coverage of "
-            f"{percent(fit.origin.coverage)} of the questions."
+            f"Data: {counted_answers(result.tasks)} from {sources}, with a coverage of "
+            f"{percent(fit.origin.coverage)} of the {covered}."
         )
     if fit.method == "local":
         lines.append(
@@ -79,7 +79,7 @@ def trust(result: "Result") -> list[str]:
     if fit.feature_weight is not None:
         lines.append(f"Features: {_feature_weight(fit.feature_weight, fit.judged_by_kind)}")
     if (accuracy := quality.held_out_accuracy if quality else fit.held_out_accuracy) is not None:
-        lines.append(f"Held-out accuracy: {percent(accuracy)}, where guessing gives 50%.")
+        lines.append(f"Held-out accuracy: {accuracy_against_chance(fit, accuracy)}.")
         if result.noise_ceiling is not None:
             lines.append(str(result.noise_ceiling))
     if not result.structured:
@@ -95,6 +95,15 @@ def trust(result: "Result") -> list[str]:
             f"{quality.tie_agreement:.2f} on the strong ties (F1). The whole is surer than its halves."
         )
     return [*lines, _strong_ties(result)]
+
+
+def accuracy_against_chance(fit: PaldFit, accuracy: float, of: str = "") -> str:
+    """An accuracy, with what counts as right where an answer has several picks, and the level of chance."""
+    assert fit.triplets is not None
+    responses, scored = fit.triplets.responses, ""
+    if responses is not None and (responses.pick_count > 1).any():
+        scored = " (naming the first pick, or one of the picks where they have no order)"
+    return f"{percent(accuracy)}{of}{scored}, where guessing gives {percent(fit.triplets.chance_level)}"
 
 
 def _feature_weight(weight: float, by_kind: bool) -> str:

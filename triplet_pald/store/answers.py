@@ -269,6 +269,21 @@ def has_kinds(connection: Connection, study: int) -> bool:
     return bool(connection.scalar(select(of_a_kind)))
 
 
+def answers_by_import(connection: Connection, study: int) -> dict[int, int]:
+    """How many answers each import has, of those that have any that are no plain triplets."""
+    with_kinds = select(AnswerRow.import_id).where(AnswerRow.study_id == study, _HAS_KIND)
+    if not (numbers := set(connection.scalars(with_kinds.distinct())) - {None}):
+        return {}
+    each = (
+        select(AnswerRow.import_id, func.max(func.coalesce(AnswerRow.count, 1)).label("votes"))
+        .where(AnswerRow.import_id.in_(numbers))
+        .group_by(AnswerRow.import_id, AnswerRow.source_id, AnswerRow.answer)
+        .subquery()
+    )
+    totals = connection.execute(select(each.c.import_id, func.sum(each.c.votes)).group_by(each.c.import_id))
+    return {number: int(total) for number, total in totals}
+
+
 def answer_counts(connection: Connection, study: int) -> dict[int, int]:
     """How many rows each source has, by its row id."""
     query = select(AnswerRow.source_id, func.count()).where(AnswerRow.study_id == study, in_force(AnswerRow))

@@ -45,12 +45,13 @@ _Owned = type[ItemRow | SourceRow]
 
 
 class Import(NamedTuple):
-    """One finished import: its number, what it read, how many triplets it added, and when."""
+    """One finished import: its number, what it read, when, and the triplets and answers that it added."""
 
     number: int
     label: str
     triplets: int
     at: datetime
+    answers: int
 
 
 class ImportContent(NamedTuple):
@@ -72,15 +73,27 @@ class ImportContent(NamedTuple):
 
 def list_imports(connection: Connection, study: int) -> list[Import]:
     """The finished imports, oldest first."""
+    counts = answers.answers_by_import(connection, study)
+    return [
+        entry._replace(answers=counts.get(entry.number, entry.triplets))
+        for entry in _finished(connection, study)
+    ]
+
+
+def _finished(connection: Connection, study: int) -> list[Import]:
+    """As `list_imports`, but each triplet is taken for an answer, since to count those takes a scan."""
     query = select(ImportRow).where(ImportRow.study_id == study, ImportRow.state == "done")
     rows = connection.execute(query.order_by(ImportRow.id))
-    return [Import(r.id, r.label, r.triplets, datetime.fromtimestamp(r.written_at / 1e6, UTC)) for r in rows]
+    return [
+        Import(r.id, r.label, r.triplets, datetime.fromtimestamp(r.written_at / 1e6, UTC), r.triplets)
+        for r in rows
+    ]
 
 
 def history(connection: Connection, study: int) -> tuple[object, ...]:
     """A value that changes with every import, undo and erasure."""
     erased = connection.scalar(select(func.count()).where(ErasureRow.study_id == study))
-    return erased, *list_imports(connection, study)
+    return erased, *_finished(connection, study)
 
 
 def wait_for_other_imports(database: Database, study: int) -> None:
@@ -123,7 +136,7 @@ def is_repeated(connection: Connection, study: int, shared: Ints) -> bool:
         row_id, owner = np.array(result.cursor.fetchall(), np.int64).reshape(-1, 2).T
     if not (wanted := np.isin(row_id, shared)).any():
         return True
-    for entry in list_imports(connection, study):
+    for entry in _finished(connection, study):
         runs = select(SharedAnswersRow.first_id, SharedAnswersRow.last_id + 1).where(
             SharedAnswersRow.import_id == entry.number
         )
@@ -318,7 +331,7 @@ def undo_import(database: Database, study: int, number: int | None) -> Import:
     while True:
         wait_for_other_imports(database, study)
         with database.reading() as connection:
-            listed = list_imports(connection, study)
+            listed = _finished(connection, study)
         done = [entry.number for entry in listed]
         number = max(done, default=None) if number is None else number
         if number is None or number not in done:
@@ -326,9 +339,13 @@ def undo_import(database: Database, study: int, number: int | None) -> Import:
             raise InputError(f"There is no such import to undo. The study's imports are: {numbers}.")
         # Another undo may be handing answers to this import, so only a pass that changes nothing is the last.
         moved = [_hand_over(database, study, number, later) for later in done[done.index(number) + 1 :]]
-        if not any(moved) and _withdraw(database, study, number, listed):
+        if any(moved):
+            continue
+        with database.reading() as connection:
+            undone = {entry.number: entry for entry in list_imports(connection, study)}.get(number)
+        if undone and _withdraw(database, study, number, listed):
             _delete_undone(database, study)
-            return listed[done.index(number)]
+            return undone
 
 
 def _hand_over(database: Database, study: int, import_id: int, heir: int) -> bool:
@@ -350,7 +367,7 @@ def _hand_over(database: Database, study: int, import_id: int, heir: int) -> boo
     while runs:
         with throttle.writing(sized=True) as connection:
             _lock_imports(connection, study)
-            if not {import_id, heir} <= {entry.number for entry in list_imports(connection, study)}:
+            if not {import_id, heir} <= {entry.number for entry in _finished(connection, study)}:
                 return True
             moved = spanned = 0
             for _ in range(_RUNS_HANDED_OVER_AT_ONCE):
@@ -382,7 +399,7 @@ def _withdraw(database: Database, study: int, import_id: int, listed: list[Impor
         heirs = _heirs(connection, import_id, AnswerRow.id <= scanned)
     with database.writing() as connection:
         _lock_imports(connection, study)
-        if _is_under_way(connection, study) or list_imports(connection, study) != listed:
+        if _is_under_way(connection, study) or _finished(connection, study) != listed:
             return False
         # Only what came in during the long scan is looked at while others wait.
         for (table, row_id), heir in (heirs | _heirs(connection, import_id, AnswerRow.id > scanned)).items():
