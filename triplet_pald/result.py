@@ -1049,6 +1049,28 @@ class Result:
         """
         return export.pseudonyms(self.fit)
 
+    @cached_property
+    def short_ids(self) -> Mapping[Any, str]:
+        """What the items whose ids are paths of this machine are called in all that may be passed on.
+
+        The summary, the pictures, the report, `to_dict` and the saved files leave the folders out, as an
+        export of the answers does. The tables in memory keep your own ids.
+
+        Returns
+        -------
+        dict
+            For each such id, the fewest last parts that tell all items apart, such as "cats/1.jpg". To join a
+            table of yours with a saved one, rename its ids by this.
+
+        Examples
+        --------
+        >>> import triplet_pald as tp
+        >>> paths = [os.path.abspath(f"pets/{name}.jpg") for name in ("cat", "dog", "eel")]
+        >>> list(tp.analyze_points(pd.Series([0, 1, 5], paths)).short_ids.values())
+        ['cat.jpg', 'dog.jpg', 'eel.jpg']
+        """
+        return ids_without_folders([item for item in self.items.tolist() if isinstance(item, str)])
+
     # In words
 
     def headline(self) -> str:
@@ -1559,8 +1581,8 @@ class Result:
         Returns
         -------
         dict
-            Ids are given as text, and what cannot be told is None. So are the subcommunities and the strong
-            ties of a local result of over 30,000 items.
+            Ids are given as text, and paths as their `short_ids`. What cannot be told is None. So are the
+            subcommunities and the strong ties of a local result of over 30,000 items.
 
         Examples
         --------
@@ -1691,11 +1713,6 @@ class Result:
         if not texts:
             return pd.Series([], self.items[:0], "str", "text")
         return texts_by_item([texts.get(item) for item in self.items], self.items)
-
-    @cached_property
-    def short_ids(self) -> Mapping[Any, str]:
-        # Summaries, pictures and reports are passed on, so they leave the folders out of ids that are paths.
-        return ids_without_folders([item for item in self.items.tolist() if isinstance(item, str)])
 
     @cached_property
     def vocabulary(self) -> "Vocabulary | None":

@@ -53,15 +53,6 @@ SKIP = Verdict.SKIP
 DISTANCE, SIMILARITY = "distance", "similarity"
 """What a function of two items can measure."""
 
-
-ODD_ONE_OUT = (
-    ((1, 2, 0), (2, 1, 0)),
-    ((2, 0, 1), (0, 2, 1)),
-    ((0, 1, 2), (1, 0, 2)),
-)
-"""For each place of the odd one among three items, the two triplets implied: (anchor, closer, farther)."""
-
-
 CLOSER_OF_TWO = "closer of 2"
 """The task that a plain triplet answers."""
 
@@ -437,9 +428,9 @@ class Triplets:
         pandas.DataFrame
             A row for each triplet, in the same order, with the columns anchor, left, right, choice, source,
             seconds, answered_at, reason, answer_id, source_kind and exclusion. Where any row stands for
-            several votes, there is a column count too. Where any answer is no plain triplet, the columns kind,
-            options and picks give the whole answer on each of its rows, the last two as JSON lists.
-            So `drop_duplicates("answer_id")` leaves a row for each answer.
+            several votes, there is a column count too. Where any answer is no plain triplet, the columns
+            kind, options and picks give the whole answer on each of its rows, the last two as JSON lists of
+            ids. So `drop_duplicates("answer_id")` leaves a row for each answer.
 
         Examples
         --------

@@ -1,6 +1,7 @@
 import json
 import subprocess
 import sys
+import zipfile
 from dataclasses import replace
 
 import numpy as np
@@ -10,6 +11,7 @@ from scipy.sparse import csr_array
 
 import triplet_pald as tp
 from triplet_pald.engine.strong_ties import StrongTies
+from triplet_pald.files.table_bundle import SNAPSHOT
 from triplet_pald.fits.interface import Origin, PaldFit
 from triplet_pald.groups.affinity import Affinity
 from triplet_pald.triplets import Source
@@ -128,8 +130,13 @@ def test_no_folder_of_this_machine_is_saved(survey, tmp_path):
         Source("PLATFORM9999", exclusion="see /home/ada/private/notes.txt"),
         Source("/home/ada/models/minilm", "function"),
     ]
-    result = tp.analyze(replace(triplets, sources=tuple(sources)), sources="all")
+    paths = tuple(str(tmp_path / "pictures" / f"{number}.png") for number in range(len(triplets.items)))
+    result = tp.analyze(replace(triplets, items=paths, sources=tuple(sources)), sources="all")
     saved = {path.name: path.read_bytes() for path in result.save(tmp_path)}
+    with zipfile.ZipFile(tmp_path / SNAPSHOT) as snapshot:
+        saved |= {name: snapshot.read(name) for name in snapshot.namelist()}
+    assert tuple(result.item_table.index) == paths
+    assert tp.load(tmp_path).main_groups.equals(result.main_groups.rename(result.short_ids))
     assert b"minilm" in saved["report.html"]
     assert b"minilm" in saved["raters.csv"]
     assert b"see notes.txt" in saved["raters.csv"]

@@ -22,6 +22,7 @@ MAX_SAVED_COHESION = 1000
 """The most items for which the cohesion matrix is saved."""
 MAX_SAVED_GRAPH = 500_000
 """The most strong ties for which the graph is saved."""
+_COLUMNS_OF_IDS = ("a", "b", "typical_items", "lowest", "highest")
 
 
 def is_abridged(fit: PaldFit) -> bool:
@@ -33,6 +34,22 @@ def _exported_names(fit: PaldFit) -> dict[str, str]:
     """Each source's name without its folders, since a model that was loaded from one is named by its path."""
     sources = () if fit.triplets is None else fit.triplets.sources
     return names_without_folders(source.name for source in sources)
+
+
+def _exported(result: "Result", table: pd.DataFrame) -> pd.DataFrame:
+    """A table of the result with its `short_ids`, wherever it names items."""
+    short = result.short_ids
+    if not short:
+        return table
+
+    def exported(cell: Any) -> Any:
+        return [short.get(item, item) for item in cell] if isinstance(cell, list) else short.get(cell, cell)
+
+    if table.columns.equals(result.items):
+        table = table.rename(columns=short)
+    if table.index.name == "item":
+        return table.rename(index=short)
+    return table.assign(**{name: table[name].map(exported) for name in _COLUMNS_OF_IDS if name in table})
 
 
 def pseudonyms(fit: PaldFit) -> "pd.Series[str]":
@@ -49,11 +66,13 @@ def to_dict(result: "Result") -> dict[str, Any]:
     """The data behind `Result.to_dict` and `--json`."""
     quality, exported = result.quality, _exported_names(result.fit)
     abridged = is_abridged(result.fit)
-    strong_ties = None if abridged else result.strong_ties.astype({"a": str, "b": str}).to_dict("records")
+    strong_ties = None
+    if not abridged:
+        strong_ties = _exported(result, result.strong_ties).astype({"a": str, "b": str}).to_dict("records")
     return {
         "headline": result.headline(),
         "groups": _group_records(result),
-        "main_groups": _by_item(result.main_groups),
+        "main_groups": _by_item(result, result.main_groups),
         "method": result.method,
         "exact": result.exact,
         "why": result.fit.why,
@@ -62,9 +81,9 @@ def to_dict(result: "Result") -> dict[str, Any]:
         "chance_level": None if result.fit.triplets is None else result.fit.triplets.chance_level,
         "coverage": result.fit.origin.coverage,
         "threshold": result.threshold if result.structured else None,
-        "depths": _by_item(result.depths),
-        "communities": _by_item(result.communities),
-        "subcommunities": None if abridged else _by_item(result.subcommunities),
+        "depths": _by_item(result, result.depths),
+        "communities": _by_item(result, result.communities),
+        "subcommunities": None if abridged else _by_item(result, result.subcommunities),
         "strong_ties": strong_ties,
         "feature_weight": result.fit.feature_weight,
         "is_continuum": result.is_continuum,
@@ -83,9 +102,9 @@ def _geometry_tables(result: "Result") -> dict[str, pd.DataFrame | None]:
     has_embedding = fit.method == "model" and fit.structured
     has_distances = fit.triplets is not None and fit.structured and fit.n <= MAX_SAVED_COHESION
     return {
-        "coordinates": result.coordinates if has_embedding else None,
-        "axes": result.axes if has_embedding else None,
-        "distances": result.distances if has_distances else None,
+        "coordinates": _exported(result, result.coordinates) if has_embedding else None,
+        "axes": _exported(result, result.axes) if has_embedding else None,
+        "distances": _exported(result, result.distances) if has_distances else None,
     }
 
 
@@ -103,18 +122,20 @@ def geometry(result: "Result") -> dict[str, Any]:
 
 
 def _group_records(result: "Result") -> list[dict[Hashable, Any]]:
-    table = result.group_table.reset_index()
+    table = _exported(result, result.group_table).reset_index()
     table["typical_items"] = [list(map(str, items)) for items in table["typical_items"]]
     return table.astype(object).where(table.notna(), None).to_dict("records")
 
 
-def _by_item(values: pd.Series) -> dict[str, Any]:
+def _by_item(result: "Result", values: pd.Series) -> dict[str, Any]:
+    if result.short_ids:
+        values = values.rename(index=result.short_ids)
     plain = values.astype(object).where(values.notna(), None).tolist()
     return dict(zip(map(str, values.index.tolist()), plain, strict=True))
 
 
 def graph(result: "Result") -> "nx.Graph[Hashable]":
-    """The graph behind `Result.graph` and network.graphml."""
+    """The graph behind `Result.graph`."""
     import networkx as nx
 
     network: nx.Graph[Hashable] = nx.Graph(method=result.method)
@@ -128,6 +149,13 @@ def graph(result: "Result") -> "nx.Graph[Hashable]":
         for a, b, mutual, confidence in zip(*columns, strict=True)
     )
     return network
+
+
+def _exported_graph(result: "Result") -> "nx.Graph[Hashable]":
+    import networkx as nx
+
+    network = graph(result)
+    return nx.relabel_nodes(network, result.short_ids) if result.short_ids else network
 
 
 def save(
@@ -147,13 +175,13 @@ def save(
             raters["condition"] = raters["condition"].map(without_folders, na_action="ignore").astype("str")
         raters = raters.rename(index=_exported_names(result.fit))
     if result.structured and len(result.items) <= MAX_SAVED_COHESION:
-        cohesion = result.cohesion
+        cohesion = _exported(result, result.cohesion)
     has_graph = len(result.strong_ties) <= MAX_SAVED_GRAPH and not is_abridged(result.fit)
     exact_tables = {
-        "items": result.item_table,
-        "groups": result.group_table,
-        "levels": result.levels,
-        "strong_ties": result.strong_ties,
+        "items": _exported(result, result.item_table),
+        "groups": _exported(result, result.group_table),
+        "levels": _exported(result, result.levels),
+        "strong_ties": _exported(result, result.strong_ties),
         "raters": raters,
         "cohesion": cohesion,
         **_geometry_tables(result),
@@ -163,7 +191,7 @@ def save(
         tables={name: _for_other_programs(result, name, table) for name, table in exact_tables.items()},
         snapshot=partial(write_result, result, exact_tables),
         table_format=tables,
-        graph=result.graph if has_graph else None,
+        graph=partial(_exported_graph, result) if has_graph else None,
         summary=result.summary(),
         picture=partial(network_picture, result, dpi=300),
         picture_format=picture,

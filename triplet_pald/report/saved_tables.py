@@ -22,7 +22,7 @@ def write_result(result: "Result", saved: Mapping[str, pd.DataFrame | None], str
     series: list[pd.Series] = [result.main_groups, result.communities, result.depths]
     if "subcommunity" in tables["items"]:
         series.append(result.subcommunities)
-    tables["by_item"] = pd.concat(series, axis=1)
+    tables["by_item"] = pd.concat(series, axis=1).set_axis(tables["items"].index)
     facts = {
         "method": result.method,
         "exact": result.exact,

@@ -248,10 +248,6 @@ class Settings(_Section):
         return self
 
     @property
-    def is_odd_one_out(self) -> bool:
-        return self.question == "odd-one-out"
-
-    @property
     def answer_kind(self) -> AnswerKind:
         if self.question == "nearest" and self.ordered and self.picks > 1:
             return AnswerKind.RANKED
