@@ -10,18 +10,18 @@ from cblearn.embedding import SOE, TSTE
 
 def main(path: str) -> None:
     data = np.load(path)
-    triplets, fold, n = data["triplets"], data["fold"], int(data["n"])
+    triplets, training, n = data["triplets"], data["training"], int(data["n"])
     accuracies, start = {}, time.perf_counter()
     for dimension in (2, 5, 10):
         for name, model in (
             ("SOE", SOE(dimension, n_init=1, random_state=0)),
             ("t-STE", TSTE(dimension, random_state=0)),
         ):
-            hits = np.empty(len(fold))
-            for held in (fold == k for k in range(5)):
-                anchor, winner, loser = model.fit(triplets[~held], n_objects=n).embedding_[triplets[held].T]
-                hits[held] = ((anchor - winner) ** 2).sum(axis=1) < ((anchor - loser) ** 2).sum(axis=1)
-            accuracies[f"{name} {dimension}"] = hits.mean()
+            hits = []
+            for rows in training:
+                anchor, winner, loser = model.fit(triplets[rows], n_objects=n).embedding_[triplets[~rows].T]
+                hits.append(((anchor - winner) ** 2).sum(axis=1) < ((anchor - loser) ** 2).sum(axis=1))
+            accuracies[f"{name} {dimension}"] = np.concatenate(hits).mean()
     print(json.dumps({"accuracies": accuracies, "seconds": time.perf_counter() - start}))
 
 

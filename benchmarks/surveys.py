@@ -20,6 +20,8 @@ from benchmarks.common import show, timed
 from benchmarks.datasets import SHARED
 from triplet_pald.triplets import Choice
 
+SUBSET = 3000
+
 
 def whole_analysis(triplets: tp.Triplets, seed: int = 0) -> tp.Result:
     result = tp.analyze(triplets, seed=seed)
@@ -48,32 +50,40 @@ def stability(triplets: tp.Triplets, name: str, seeds: int) -> dict:
     return row
 
 
-def beside_cblearn(triplets: tp.Triplets, python: str) -> dict:
+def choices_of(triplets: tp.Triplets) -> tuple[tp.Triplets, np.ndarray]:
+    """The choices, and a row of anchor, winner and loser for each."""
     answers = triplets.select(triplets.is_comparison & (triplets.choice <= Choice.RIGHT))
-    fold, ids = np.random.default_rng(0).permutation(answers.rows) % 5, np.array(answers.items)
-    winner, loser = np.where(
+    options = np.where(
         answers.choice == Choice.LEFT, [answers.left, answers.right], [answers.right, answers.left]
     )
-    hits = np.empty(answers.rows)
-    for held in (fold == k for k in range(5)):
-        chance = tp.analyze(answers.select(~held)).predict(
-            *ids[[answers.anchor[held], winner[held], loser[held]]]
-        )
-        hits[held] = (1 + np.sign(chance - 0.5)) / 2
-    seconds, _ = timed(lambda: whole_analysis(triplets))
-    with tempfile.TemporaryDirectory() as folder:
-        np.savez(
-            path := Path(folder, "folds.npz"),
-            triplets=np.c_[answers.anchor, winner, loser],
-            fold=fold,
-            n=len(ids),
-        )
-        peer = json.loads(
-            subprocess.check_output([python, Path(__file__).with_name("cblearn_search.py"), path])
-        )
+    return answers, np.c_[answers.anchor, options.T]
+
+
+def training_sets(rows: int, design: str) -> np.ndarray:
+    """A mask for each fit. It is tested on all the other answers."""
+    if design == "five folds":
+        return np.random.default_rng(0).permutation(rows) % 5 != np.arange(5)[:, None]
+    return np.array([np.random.default_rng(seed).permutation(rows) < SUBSET for seed in range(3)])
+
+
+def cblearn_search(ordered: np.ndarray, training: np.ndarray, n: int, python: str, record: Path) -> dict:
+    """cblearn's accuracies and time. They are read from `record` if an earlier run left them there."""
+    if not record.exists():
+        np.savez(path := record.with_suffix(".npz"), triplets=ordered, training=training, n=n)
+        script = Path(__file__).with_name("cblearn_search.py")
+        record.write_bytes(subprocess.check_output([python, script, path]))
+    return json.loads(record.read_text())
+
+
+def beside_cblearn(triplets: tp.Triplets, design: str, python: str, record: Path) -> dict:
+    answers, ordered = choices_of(triplets)
+    training, ids = training_sets(answers.rows, design), np.array(answers.items)
+    peer = cblearn_search(ordered, training, len(ids), python, record)
+    chances = [tp.analyze(answers.select(rows)).predict(*ids[ordered[~rows].T]) for rows in training]
     best = max(peer["accuracies"], key=peer["accuracies"].get)
+    seconds, _ = timed(lambda: whole_analysis(triplets if design == "five folds" else answers[training[0]]))
     return {
-        "accuracy": hits.mean(),
+        "accuracy": np.mean((1 + np.sign(np.concatenate(chances) - 0.5)) / 2),
         "cblearn's best": peer["accuracies"][best],
         "which": best,
         "seconds": f"{seconds:.1f}",
@@ -83,8 +93,9 @@ def beside_cblearn(triplets: tp.Triplets, python: str) -> dict:
 
 @click.command(help=__doc__)
 @click.option("--cblearn", metavar="PYTHON", help="An interpreter that has cblearn.")
+@click.option("--keep", metavar="FOLDER", help="Where cblearn's results are kept for later runs.")
 @click.option("--seeds", default=5)
-def main(cblearn: str | None, seeds: int) -> None:
+def main(cblearn: str | None, keep: str | None, seeds: int) -> None:
     surveys = {
         path.name.split(".")[0]: tp.read_triplets(path) for path in sorted((SHARED / "surveys").iterdir())
     }
@@ -94,11 +105,13 @@ def main(cblearn: str | None, seeds: int) -> None:
             pd.DataFrame([{"survey": name, **stability(t, name, seeds)} for name, t in surveys.items()]),
         )
     if cblearn:
-        show(
-            "Five folds",
-            pd.DataFrame([{"survey": name, **beside_cblearn(t, cblearn)} for name, t in surveys.items()]),
-            3,
-        )
+        with tempfile.TemporaryDirectory() as scratch:
+            for design in ("five folds", f"subsets of {SUBSET}"):
+                rows = []
+                for name, triplets in surveys.items():
+                    record = Path(keep or scratch, f"{name}, {design}.json")
+                    rows.append({"survey": name, **beside_cblearn(triplets, design, cblearn, record)})
+                show(design.capitalize(), pd.DataFrame(rows), 4)
 
 
 if __name__ == "__main__":
