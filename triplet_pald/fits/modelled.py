@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.special import stdtrit
 
 from triplet_pald.arrays import Floats, Ints
 from triplet_pald.engine.neighbours import neighbours_of_ranks
@@ -19,7 +20,6 @@ from triplet_pald.groups.consensus import CommunityChange
 from triplet_pald.groups.hierarchy import Hierarchy, NeighboursAmong
 from triplet_pald.model.estimate import Estimate
 from triplet_pald.model.feature_prior import ItemFeatures, item_features
-from triplet_pald.model.forecast import answers_needed
 from triplet_pald.model.rater_table import rater_table
 from triplet_pald.model.resampling import ENOUGH_PARTICIPANTS
 from triplet_pald.model.selection import best_estimate
@@ -155,11 +155,13 @@ class ModelFit(PlacedFit):
 
     @cached_property
     def depth_intervals(self) -> Floats:
-        """The middle 90% of the refits' depths, widened to hold the depth from all answers."""
+        """Student's 90% prediction interval from the refits' depths, widened to hold the depth from all answers."""
         if not self.structured:
             return np.full((self.n, 2), np.nan)
         depths = [refit.depths for refit in self.estimate.refits if refit.depths is not None]
-        low, high = self.by_item(np.quantile(depths, [0.05, 0.95], axis=0).T).T
+        count, mean = len(depths), np.mean(depths, axis=0)
+        margin = stdtrit(count - 1, 0.95) * np.std(depths, axis=0, ddof=1) * np.sqrt(1 + 1 / count)
+        low, high = self.by_item(np.column_stack([mean - margin, mean + margin]).clip(0, 1)).T
         return np.column_stack([np.minimum(low, self.depths), np.maximum(high, self.depths)])
 
     @cached_property
@@ -220,9 +222,6 @@ class ModelFit(PlacedFit):
     @property
     def settled(self) -> float:
         return self.estimate.halves.strong_ties
-
-    def answers_needed(self, level: float) -> int | str:
-        return answers_needed(self.estimate, level)
 
     # The raters and their geometry
 

@@ -10,7 +10,7 @@ from triplet_pald.arrays import Floats, Ints
 from triplet_pald.engine.parallel import map_threads
 from triplet_pald.model.evidence import Evidence, QuestionVotes
 from triplet_pald.model.feature_prior import FeaturePrior
-from triplet_pald.model.fit import Fit, Hyperparameters, fit_model, sample, start_chain
+from triplet_pald.model.fit import Fit, Hyperparameters, sample, start_chain
 from triplet_pald.model.likelihood import Link
 from triplet_pald.model.posterior import Chain
 
@@ -19,7 +19,12 @@ _FEWEST_ANSWERS_TO_CHOOSE = 100
 _MOST_FOLDS_TO_CHOOSE, _ANSWERS_FOR_ONE_FOLD = 3, 25_000
 """One held-out fold is enough to choose by above 25,000 answers. With fewer, up to three take turns."""
 _PENALTIES = (0.7, 1.0, 1.5)
+_FEWEST_AXES, _MOST_AXES = 2, 64
+_IDLE_AXIS = 1 / 4
+"""An axis with less than this part of an even share of the variance has been shrunk away by its prior."""
 _OWN_SPREADS = (0.25, 0.5, 1.0, 2.0, 4.0)
+_GAIN_PER_ANCHOR = 0.1
+"""Own deviations make the engine ten times slower, so each item must gain this much log-likelihood."""
 READAPTING_STEPS = 40
 """The steps that a chain takes before it is sampled again, after its votes have changed."""
 
@@ -41,53 +46,71 @@ def gain_lower_bound(scores: Floats, baseline: Floats, counts: Ints, standard_er
     return float((counts * gains).sum() - standard_errors * np.sqrt((counts * gains**2).sum()))
 
 
+def _best(scores: Sequence[Floats], counts: Ints, standard_errors: float = 1) -> int:
+    """Return the position of the best candidate's held-out scores.
+
+    The first is the present choice, and stays unless another gains a standard error over it.
+    """
+    return int(np.argmax([gain_lower_bound(other, scores[0], counts, standard_errors) for other in scores]))
+
+
 def choose_hyperparameters(
     evidence: Evidence, random: np.random.Generator, features: FeaturePrior | None = None
 ) -> Hyperparameters:
     """Choose the link, then the dimension, then the penalty, by held-out log-likelihood.
 
-    The search is greedy, and starts from the defaults. `CrossFit.choose_own_spread` chooses the rest.
+    The search is greedy, and starts from the defaults. Each fold burns in one chain, and the candidates
+    branch off it, with the same random stream, which makes their differences less noisy.
+    `CrossFit.choose_own_spread` chooses the rest.
     """
-    fold = evidence.random_folds(_FOLDS, random)
+    fold, default = evidence.random_folds(_FOLDS, random), Hyperparameters.default(features)
     if len(evidence) < _FEWEST_ANSWERS_TO_CHOOSE:
-        return Hyperparameters.default(features)
+        return default
     folds = range(min(_MOST_FOLDS_TO_CHOOSE, 1 + _ANSWERS_FOR_ONE_FOLD // len(evidence)))
     training = [evidence.select(fold != k) for k in folds]
     held_out = [evidence.select(fold == k) for k in folds]
     counts = np.concatenate([part.count for part in held_out])
     weights = np.ones(len(evidence.source_of))
+    votes = [part.votes(weights / default.penalty) for part in training]
+    trunks = map_threads(lambda k: start_chain(votes[k], default, np.random.default_rng(k)), folds)
     scores: dict[Hyperparameters, Floats] = {}
+    axis_shares: dict[Hyperparameters, Floats] = {}
 
-    def score(trial: tuple[Hyperparameters, int]) -> Floats:
+    def score(trial: tuple[Hyperparameters, int]) -> tuple[Floats, Floats]:
         settings, k = trial
-        # All candidates share a fold's random stream, which makes their differences less noisy.
-        fit = fit_model(training[k], weights, settings, np.random.default_rng(k))
-        return held_out[k].log_likelihoods(fit.chance_of_answers(held_out[k]))
+        its_votes = training[k].reweighted(votes[k], weights / settings.penalty)
+        if settings.dimension > default.dimension:
+            # New axes would be slow to grow beside a settled layout.
+            chain = start_chain(its_votes, settings, np.random.default_rng(k))
+        else:
+            chain = trunks[k].branched(settings.link)
+            chain.align(settings.dimension)
+        chain.advance(its_votes, READAPTING_STEPS)
+        chance = sample(chain, its_votes).chance_of_answers(held_out[k])
+        return held_out[k].log_likelihoods(chance), chain.axis_shares()
 
     def best_of(
-        current: Hyperparameters, name: str, values: Sequence[Any], standard_errors: float
+        current: Hyperparameters, name: str, values: Sequence[Any], standard_errors: float = 1
     ) -> Hyperparameters:
-        """Try other values of one hyperparameter. They must beat the current one by `standard_errors`."""
         candidates = [current, *(current._replace(**{name: value}) for value in values)]
         unscored = [candidate for candidate in candidates if candidate not in scores]
         trials = [(candidate, k) for candidate in unscored for k in folds]
         found = dict(zip(trials, map_threads(score, trials, f"Choosing the {name}"), strict=True))
         for candidate in unscored:
-            scores[candidate] = np.concatenate([found[candidate, k] for k in folds])
-        return max(
-            candidates,
-            key=lambda other: gain_lower_bound(scores[other], scores[current], counts, standard_errors),
-        )
+            scores[candidate] = np.concatenate([found[candidate, k][0] for k in folds])
+            axis_shares[candidate] = np.mean([found[candidate, k][1] for k in folds], axis=0)
+        return candidates[_best([scores[candidate] for candidate in candidates], counts, standard_errors)]
 
-    settings = best_of(
-        Hyperparameters.default(features), "link", [Link.ROOT, Link.DIFFERENCE], standard_errors=0
-    )
-    settings = best_of(settings, "dimension", [2, 16], standard_errors=1)
-    # Each doubling slows every later step, so it needs clearer evidence.
-    for dimension in (32, 64):
-        if settings.dimension == dimension // 2:
-            settings = best_of(settings, "dimension", [dimension], standard_errors=2)
-    return best_of(settings, "penalty", _PENALTIES, standard_errors=1)
+    # No link is simpler than another, so any gain decides.
+    settings = best_of(default, "link", [Link.ROOT, Link.DIFFERENCE], standard_errors=0)
+    # Fewer axes are tried only where they hold most of the variance, and more only while none lies idle.
+    if axis_shares[settings][:_FEWEST_AXES].sum() > 1 / 2:
+        settings = best_of(settings, "dimension", [_FEWEST_AXES])
+    axes = default.dimension
+    while settings.dimension == axes < _MOST_AXES and axis_shares[settings][-1] > _IDLE_AXIS / axes:
+        axes *= 2
+        settings = best_of(settings, "dimension", [axes])
+    return best_of(settings, "penalty", _PENALTIES)
 
 
 class CrossFit:
@@ -146,18 +169,20 @@ class CrossFit:
         self.chance = self._predict(self.fits)
 
     def choose_own_spread(self) -> None:
-        """Widen the prior on the anchors' own deviations while each step gains two standard errors."""
+        """Widen the prior on the anchors' own deviations while each step gains a standard error."""
         evidence, geometric_fits = self.evidence, self.fits
         votes = map_threads(self._training_votes, self._folds)
+        scores = without = evidence.log_likelihoods(self.chance)
         for spread in _OWN_SPREADS:
             trials = [(geometric_fits[fold], votes[fold], spread) for fold in self._folds]
             fits = map_threads(lambda trial: Fit.with_deviations(*trial), trials)
             chance = self._predict(fits)
-            scores, baseline = evidence.log_likelihoods(chance), evidence.log_likelihoods(self.chance)
-            if gain_lower_bound(scores, baseline, evidence.count, standard_errors=2) <= 0:
+            narrower, scores = scores, evidence.log_likelihoods(chance)
+            if not _best([narrower, scores], evidence.count):
                 return
-            self.settings = self.settings._replace(own_spread=spread)
-            self.fits, self.chance = fits, chance
+            if evidence.total(scores - without) > _GAIN_PER_ANCHOR * evidence.n:
+                self.settings = self.settings._replace(own_spread=spread)
+                self.fits, self.chance = fits, chance
 
     def pooled(self) -> Fit:
         """Return one fit, of every third draw from all folds."""
@@ -200,10 +225,11 @@ def has_structure(cross: CrossFit, random: np.random.Generator) -> bool:
         by_random_anchor = np.mean(by_anchors, axis=0)[held.question]
 
         # One source's answers to one question may be copies of each other, so they form one term.
-        _, term = np.unique(held.question * len(held.source_of) + held.source, return_inverse=True)
+        question = held.question[held.first_row]
+        _, term = np.unique(question * len(held.source_of) + held.source, return_inverse=True)
         products = (chance - by_random_anchor) * (held.share - by_popularity)
         terms.append(np.bincount(term, products * held.count))
-        answers_in_term = np.bincount(term, held.count)[term]
+        answers_in_term = np.bincount(term, held.count * held.is_first)[term]
         for rival, rival_chance in enumerate((by_popularity, by_random_anchor)):
             gain = held.log_likelihoods(chance) - held.log_likelihoods(rival_chance)
             gains[rival] += held.total(gain / answers_in_term)
@@ -223,8 +249,8 @@ def _random_anchors(evidence: Evidence, random: np.random.Generator) -> Ints:
 def popularity(evidence: Evidence) -> Floats:
     """Return the options' Bradley–Terry log-strengths under a ridge, by damped diagonal Newton steps."""
     n, first, second = evidence.n, evidence.first, evidence.second
-    total = np.bincount(evidence.question, evidence.count, len(first))
-    won = np.bincount(evidence.question, evidence.share * evidence.count, len(first))
+    total = np.bincount(evidence.question, evidence.effective_count, len(first))
+    won = np.bincount(evidence.question, evidence.share * evidence.effective_count, len(first))
     strength = np.zeros(n)
     for _ in range(_POPULARITY_STEPS):
         chance = expit(strength[first] - strength[second])

@@ -89,7 +89,7 @@ def _scores(cross: CrossFit, points: Floats) -> csr_array:
     """
     evidence, (n, axes) = cross.evidence, points.shape
     levels = np.maximum(best_levels(evidence, cross.chance), 0)[evidence.source]
-    residuals = (evidence.share - expit(levels * logit(cross.chance))) * evidence.count
+    residuals = (evidence.share - expit(levels * logit(cross.chance))) * evidence.effective_count
     anchor, first, second = evidence.shown()
     scores = csr_array((len(evidence.source_of), n * axes))
     for option, sign in ((first, -1), (second, 1)):
@@ -126,5 +126,6 @@ def accuracy_contrast(cross: CrossFit, in_first: Bools, random: np.random.Genera
     for own, other in (fits, fits[::-1]):
         # Single folds of the other fit have seen as large a share of their answers as those of the own fit.
         by_other = [own.evidence.hits(fold.chance_of_answers(own.evidence)) for fold in other.fits]
-        gains.append(own.evidence.mean(own.evidence.hits(own.chance) - np.mean(by_other, axis=0)))
+        gained = own.evidence.hits(own.chance) - np.mean(by_other, axis=0)
+        gains.append(own.evidence.mean(gained, own.evidence.is_first))
     return float(np.mean(gains))

@@ -10,16 +10,28 @@ from functools import cached_property
 from typing import NamedTuple, Self
 
 import numpy as np
+from scipy.special import log_expit, logit
 
+from triplet_pald.answers import AnswerKind, Answers
 from triplet_pald.arrays import Bools, Floats, Ints
 from triplet_pald.engine.tallies import preferences, split_question_keys, tally_votes
 from triplet_pald.hashing import GOLDEN, Keys, scramble
 from triplet_pald.model.canonical import canonical_order
+from triplet_pald.model.multiway import Multiway, Opens
 from triplet_pald.triplets import Choice, Reason, Triplets, question_keys
+
+TYPICAL_LAPSE = 0.05
+"""The share of answers that are expected to be given at random, before any are seen."""
 
 _HALF_VOTES_FOR_LEFT = np.array([2, 0, 1], np.int8)
 """Indexed by `Choice`: left, right and tie. Counting in halves keeps a tie an integer."""
+_ROW_FIELDS = (
+    *("row", "source", "share", "count", "is_random"),
+    *("kind", "opens", "items_key", "effective_count"),
+)
 _FEWEST_RANDOM_ANSWERS = 100
+_CERTAIN = 40.0
+"""Log-odds beyond those of any float64 chance but 0 and 1."""
 _CELLS_PER_KEY = 16
 """Up to this ratio, marking the pairs in an n² table is quicker than sorting them."""
 
@@ -34,9 +46,11 @@ class QuestionVotes(NamedTuple):
     starts, option
         The pairs of anchor a are those from starts[a] to starts[a + 1], and `option` gives their options.
     first, second
-        The two pairs that each question compares.
+        The two pairs that each question compares. The triplets of `multiway` follow, the closer pair first.
     for_first, total
         Each question's votes for its first option, and in all. A tie is half a vote each way.
+    multiway
+        The answers that chose among more than two options, if there are any.
     """
 
     starts: Ints
@@ -45,6 +59,7 @@ class QuestionVotes(NamedTuple):
     second: Ints
     for_first: Floats
     total: Floats
+    multiway: Multiway | None = None
 
     def anchor(self) -> Ints:
         """Return each pair's anchor."""
@@ -71,8 +86,12 @@ def index_pairs(n: int, anchor: Ints, first: Ints, second: Ints) -> tuple[Ints, 
 class Evidence:
     """The choices and ties of some triplets, with items, sources and questions in a canonical order.
 
-    Only the items and sources that have any are numbered. A row may stand for many identical answers, so
-    sum over rows with `per_source`, `total` and `mean`, which count it so often. `len()` counts answers.
+    Only the items and sources that have any are numbered. A row is a triplet. An answer among more than two
+    options has several, which follow each other, and must be selected together. What describes a whole
+    answer, such as its log-likelihood, stands in its first row, with 0 in the others.
+
+    A row may stand for many identical ones, so sum over rows with `per_source`, `total` and `mean`, which
+    count it so often. `len()` counts triplets, and `answer_count` answers.
 
     Attributes
     ----------
@@ -90,6 +109,13 @@ class Evidence:
         For each row, the number of answers that it stands for.
     is_random
         For each row, whether its question was drawn at random.
+    kind, opens
+        For each row, its answer's `AnswerKind`, and what it `Opens` within that answer.
+    items_key
+        For each row, a hash of the set of items that its answer showed.
+    effective_count
+        For each row, its count, scaled down as far as its answer's triplets say the same. Sums that treat
+        the rows as independent must use this.
     """
 
     item: Ints
@@ -103,19 +129,25 @@ class Evidence:
     share: Floats
     count: Ints
     is_random: Bools
+    kind: Ints
+    opens: Ints
+    items_key: Keys
+    effective_count: Floats
 
     @classmethod
-    def of(cls, triplets: Triplets, *, all_items: bool = False) -> Self:
+    def of(cls, triplets: Triplets, *, all_items: bool = False, order: Ints | None = None) -> Self:
         """Arrange the triplets' choices and ties. Skips and checks are left out.
 
-        Items are numbered by the answers that show them. With `all_items` they are numbered `by_name`, shown
-        or not, so that what is worked out from their features holds for every later set of answers.
+        Items are numbered by the answers that show them. With `order` they are numbered as it lists their
+        positions, shown or not, so that what is worked out from their features holds for all later answers.
         """
         row = np.flatnonzero(triplets.is_comparison)
         count = triplets.count[row]
 
         shown = [column[row] for column in (triplets.anchor, triplets.left, triplets.right)]
-        if all_items:
+        if order is not None:
+            item = order
+        elif all_items:
             item = by_name(triplets.items)
         else:
             item = canonical_order(triplets, np.flatnonzero(np.bincount(np.concatenate(shown))))
@@ -138,18 +170,25 @@ class Evidence:
         source_number = np.zeros(len(fingerprints), np.int32)
         source_number[source_of] = np.arange(len(source_of))
 
-        order = np.argsort(content * len(source_of) + source_number[source])
-        return cls(
+        by_content = np.argsort(content * len(source_of) + source_number[source])
+        row, question = row[by_content], question[by_content]
+        questions = split_question_keys(keys, n)
+        as_triplets = cls(
             item,
             source_of,
-            *split_question_keys(keys, n),
-            row=row[order],
-            question=question[order],
-            source=source_number[source[order]],
-            share=half_votes[order] / np.float32(2),
-            count=count[order],
-            is_random=triplets.reason[row[order]] == Reason.RANDOM,
+            *questions,
+            row=row,
+            question=question,
+            source=source_number[source[by_content]],
+            share=half_votes[by_content] / np.float32(2),
+            count=count[by_content],
+            is_random=triplets.reason[row] == Reason.RANDOM,
+            kind=np.full(len(row), AnswerKind.CLOSER, np.int8),
+            opens=np.full(len(row), Opens.ANSWER, np.int8),
+            items_key=np.sum([_hashed(column) for column in questions], axis=0)[question],
+            effective_count=count[by_content].astype(np.float32),
         )
+        return as_triplets if triplets.is_plain else _by_answer(as_triplets, triplets.answers(), item_number)
 
     @property
     def n(self) -> int:
@@ -161,17 +200,41 @@ class Evidence:
         return len(self.question)
 
     @cached_property
-    def _answers(self) -> int:
+    def _triplet_count(self) -> int:
         return int(self.count.sum())
 
     def __len__(self) -> int:
-        return self._answers
+        return self._triplet_count
+
+    @cached_property
+    def is_first(self) -> Bools:
+        """The first row of each answer."""
+        return np.asarray(self.opens == Opens.ANSWER)
+
+    @property
+    def first_row(self) -> Ints:
+        """For each row, the first row of its answer."""
+        return np.flatnonzero(self.is_first)[np.cumsum(self.is_first) - 1]
+
+    @property
+    def answer_count(self) -> int:
+        return int(self.count.sum(where=self.is_first))
+
+    @cached_property
+    def _is_multiway(self) -> Bools:
+        """The rows of answers among more than two options. A tie has no pick, so its rows count as pairs."""
+        return np.asarray((self.kind != AnswerKind.CLOSER) & (self.share != 0.5))
+
+    @cached_property
+    def _multiway(self) -> Multiway | None:
+        rows = self._is_multiway
+        return Multiway.of(self.opens[rows], self.kind[rows] == AnswerKind.NEAREST) if rows.any() else None
 
     def shown(self) -> tuple[Ints, Ints, Ints]:
         """Return each row's anchor, first option and second option."""
         return self.anchor[self.question], self.first[self.question], self.second[self.question]
 
-    def select(self, rows: Bools) -> Self:
+    def select(self, rows: Bools | Ints) -> Self:
         """Return some of the rows. Items and sources keep their numbers, and questions are renumbered."""
         question = self.question[rows]
         asked = np.bincount(question, minlength=len(self.anchor)) > 0
@@ -180,78 +243,148 @@ class Evidence:
             anchor=self.anchor[asked],
             first=self.first[asked],
             second=self.second[asked],
-            row=self.row[rows],
             question=(np.cumsum(asked) - 1)[question],
-            source=self.source[rows],
-            share=self.share[rows],
-            count=self.count[rows],
-            is_random=self.is_random[rows],
+            **{name: getattr(self, name)[rows] for name in _ROW_FIELDS},
         )
 
     def random_folds(self, folds: int, random: np.random.Generator) -> Ints:
         """Return a fold for each row, from 0 to `folds` − 1.
 
-        All that one source said about the same three items goes into one fold. Otherwise a repeated answer,
-        or one triplet of an odd-one-out, would leak into the prediction of its held-out twin.
+        All that one source said about the same items goes into one fold. Otherwise a repeated answer, or one
+        triplet of an answer, would leak into the prediction of its held-out twin.
         """
-        low, middle, high = np.sort([self.anchor, self.first, self.second], axis=0)
-        triple = _hashed((low * self.n + middle) * self.n + high)[self.question]
         salt = random.integers(1 << 63, size=len(self.source_of), dtype=np.uint64)[self.source]
-        return (_hashed(triple + salt) % np.uint64(folds)).astype(np.int8)
+        return (scramble(self.items_key + salt) % np.uint64(folds)).astype(np.int8)
 
     def votes(self, weights: Floats) -> QuestionVotes:
         """Sum the votes by question, with a weight for each source."""
-        pairs = index_pairs(self.n, self.anchor, self.first, self.second)
-        return QuestionVotes(*pairs, *self._weighted_votes(weights))
+        pairs, rows = self._of_pairs, self._is_multiway
+        question, chose_first = self.question[rows], self.share[rows] == 1
+        options = self.first[question], self.second[question]
+        closer, farther = np.where(chose_first, options, options[::-1])
+        indices = index_pairs(
+            self.n,
+            np.r_[pairs.anchor, self.anchor[question]],
+            np.r_[pairs.first, closer],
+            np.r_[pairs.second, farther],
+        )
+        return QuestionVotes(*indices, *self._weighted_votes(weights))
 
     def reweighted(self, votes: QuestionVotes, weights: Floats) -> QuestionVotes:
         """Return `self.votes(weights)`, reusing the pairs of an earlier result."""
-        for_first, total = self._weighted_votes(weights)
-        return votes._replace(for_first=for_first, total=total)
+        for_first, total, multiway = self._weighted_votes(weights)
+        return votes._replace(for_first=for_first, total=total, multiway=multiway)
 
-    def _weighted_votes(self, weights: Floats) -> tuple[Floats, Floats]:
-        weight = weights[self.source] * self.count
-        for_first = np.bincount(self.question, weight * self.share, len(self.anchor))
-        total = np.bincount(self.question, weight, len(self.anchor))
-        return for_first.astype(np.float32), total.astype(np.float32)
+    @property
+    def _of_pairs(self) -> Self:
+        return self if self._multiway is None else self.select(~self._is_multiway)
+
+    def _weighted_votes(self, weights: Floats) -> tuple[Floats, Floats, Multiway | None]:
+        pairs, multiway = self._of_pairs, self._multiway
+        weight = weights[pairs.source] * pairs.effective_count
+        for_first = np.bincount(pairs.question, weight * pairs.share, len(pairs.anchor))
+        total = np.bincount(pairs.question, weight, len(pairs.anchor))
+        if multiway is not None:
+            rows = self._is_multiway & self.is_first
+            weight = weights[self.source[rows]] * self.count[rows]
+            multiway = multiway._replace(weight=weight.astype(np.float32))
+        return for_first.astype(np.float32), total.astype(np.float32), multiway
 
     def appearances(self, weights: Floats | None = None) -> Floats:
-        """Return in how many answers each item is shown, perhaps with a weight for each source."""
-        weight = self.count if weights is None else weights[self.source] * self.count
+        """Return in how many independent triplets each item is shown, perhaps weighted by their sources."""
+        weight = self.effective_count if weights is None else weights[self.source] * self.effective_count
         as_anchor, as_first, as_second = (np.bincount(column, weight, self.n) for column in self.shown())
         return (as_anchor + as_first + as_second).astype(float)
 
     def per_source(self, values: Floats | Bools | None = None) -> Floats:
-        """Sum a value for each row over each source's answers. Without values, count those answers."""
-        summands = self.count if values is None else values * self.count
+        """Sum a value for each row over each source's rows. Without values, count each source's answers."""
+        summands = (self.is_first if values is None else values) * self.count
         return np.bincount(self.source, summands, len(self.source_of)).astype(float)
 
     def total(self, values: Floats) -> float:
-        """Sum a value for each row over all answers."""
+        """Sum a value for each row."""
         return float((values * self.count).sum())
 
     def mean(self, values: Floats, rows: Bools | slice = slice(None)) -> float:
-        """Average a value for each row over all answers, or over those of some rows."""
+        """Average a value for each row over all rows, or over some."""
         return float(np.average(values[rows], weights=self.count[rows]))
 
     def log_likelihoods(self, chance: Floats) -> Floats:
-        """Return the log-likelihood of one answer of each row, given the chance of its first option."""
-        logs: Floats = self.share * np.log(chance) + (1 - self.share) * np.log1p(-chance)
-        return logs
+        """Return each answer's log-likelihood, given each row's chance of its first option."""
+        return self.log_likelihoods_at(logit(chance))
+
+    def log_likelihoods_at(self, log_odds: Floats) -> Floats:
+        """Return each answer's log-likelihood, given each row's log-odds of its first option."""
+        logs: Floats = log_expit(log_odds) - (1 - self.share) * log_odds
+        if self._multiway is None:
+            return logs
+        # The rows' chances allow for lapses one by one, but a lapse spoils all rows of an answer at once.
+        return self._with_multiway(logs, self._multiway.log_likelihoods(self._gaps(log_odds), TYPICAL_LAPSE))
 
     def hits(self, chance: Floats) -> Floats:
-        """Return 1 for each row that chose the likelier option, 0 for the other, and ½ for a tie."""
+        """Return 1 for each answer that picked the likeliest option, 0 for another, and ½ for a tie."""
         hits: Floats = 0.5 + np.sign(chance - 0.5) * (self.share - 0.5)
-        return hits
+        if self._multiway is None:
+            return hits
+        # An exact result's chances are 0 and 1, whose infinite log-odds could not be added up.
+        gaps = self._gaps(np.clip(logit(chance), -_CERTAIN, _CERTAIN))
+        return self._with_multiway(hits, self._multiway.hits(gaps))
+
+    def _gaps(self, log_odds: Floats) -> Floats:
+        """Turn the multiway rows' log-odds towards what was answered."""
+        return np.asarray((log_odds * (2 * self.share - 1))[self._is_multiway])
+
+    def _with_multiway(self, by_row: Floats, by_answer: Floats) -> Floats:
+        by_row[self._is_multiway] = 0
+        by_row[self._is_multiway & self.is_first] = by_answer
+        return by_row
 
     def accuracy(self, chance: Floats, rows: Bools) -> float:
-        """Return the share of some rows' choices that went to the likelier option.
+        """Return the share of some rows' answers that picked the likeliest option.
 
         Adaptive questions are hard by design, so only the random ones count, where there are enough.
         """
+        rows = rows & self.is_first
         if self.count[rows & self.is_random].sum() >= _FEWEST_RANDOM_ANSWERS:
             rows = rows & self.is_random
-        return self.mean(self.hits(chance), rows) if rows.any() else 0.5
+        if not rows.any():
+            return self.mean(self.hits(np.full(self.rows, 0.5)), self.is_first)
+        return self.mean(self.hits(chance), rows)
+
+
+def _by_answer(evidence: Evidence, answers: Answers, item_number: Ints) -> Evidence:
+    """Gather each answer's rows, sorted by pick and rival, and sort the answers by their content."""
+    answer = answers.of_row[evidence.row]
+    # An answer that was selected twice has its rows twice, and `answers.count` says so already.
+    _, once = np.unique(answer * len(evidence.anchor) + evidence.question, return_index=True)
+    evidence, answer = evidence.select(once), answer[once]
+    kind, (_, first, second) = answers.kind[answer], evidence.shown()
+    # An odd one out is picked for being the farther option.
+    picked_first = (evidence.share == 1) != (kind == AnswerKind.ODD_ONE_OUT)
+    pick, rival = np.where(picked_first, [first, second], [second, first])
+    pick[(kind == AnswerKind.RANKED) & (pick == item_number[answers.picked_items[answer, 0]])] = -1
+
+    content = np.zeros(len(answers), np.uint64)
+    np.add.at(content, answer, _hashed(3 * evidence.question + (2 * evidence.share).astype(int)))
+    order = np.lexsort((evidence.question, rival, pick, answer, evidence.source, kind, content[answer]))
+    answer, opens = answer[order], np.zeros(len(order), np.int8)
+    for level, column in ((Opens.RIVAL, rival[order]), (Opens.PICK, pick[order]), (Opens.ANSWER, answer)):
+        opens[np.r_[True, column[1:] != column[:-1]]] = level
+
+    shown = np.column_stack([answers.anchor, answers.options])
+    items_key = _hashed(item_number[shown]).sum(axis=1, where=shown >= 0)
+    # Among k equally near options, an option's wins in one answer vary up to k/2 times as much as they would
+    # in independent triplets. Without an anchor, k − 2 triplets repeat each comparison.
+    options = answers.option_count
+    overlap = options / 2 * np.where(answers.has_anchor, 1, options - 2)
+    return replace(
+        evidence.select(order),
+        count=answers.count[answer],
+        kind=kind[order],
+        opens=opens,
+        items_key=items_key[answer],
+        effective_count=(answers.count / overlap)[answer].astype(np.float32),
+    )
 
 
 def by_name(items: Sequence[str]) -> Ints:

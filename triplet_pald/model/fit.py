@@ -1,12 +1,12 @@
 """Fitting the model to some answers, and what a fit gives: predictions, coordinates and orders."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple, Self
 
 import numpy as np
-from scipy.special import expit
 
 from triplet_pald.arrays import Bools, Floats, Ints
 from triplet_pald.engine.orders import general_orders, rank_matrix, symmetric_orders
@@ -14,21 +14,20 @@ from triplet_pald.engine.pald import PaldOfOrders
 from triplet_pald.groups.communities import components
 from triplet_pald.model.evidence import Evidence, QuestionVotes
 from triplet_pald.model.feature_prior import FeaturePrior
-from triplet_pald.model.likelihood import Link, own_deviations
+from triplet_pald.model.likelihood import Link, farness_by_draw, mean_farness, own_deviations
 from triplet_pald.model.posterior import Chain, Draw
 
 MAX_ITEMS = 10_000
 """The most items for which orders are estimated in full. A draw takes n² memory, and a refit n³ time."""
-BURN_IN_STEPS = 50
+BURN_IN_STEPS = 40
 """The steps in each round of burn-in. Every round begins by rotating the points onto their principal axes."""
-_BURN_IN_ROUNDS = 3
 _UNFOLDING_STEPS = 60
 _LEAST_START_DIMENSION = 8
 """With spare axes at the start, points can pass each other, and the chain avoids poor local optima."""
 _DRAWS, _STEPS_PER_DRAW = 16, 10
-_QUESTIONS_AT_FULL_EFFORT, _LEAST_EFFORT = 60_000, 0.4
+_QUESTIONS_AT_FULL_EFFORT, _LEAST_EFFORT = 15_000, 0.4
 
-_QUESTIONS_PER_BLOCK = 50_000
+_QUESTIONS_PER_BLOCK = 20_000
 """Bounds the memory of a prediction, which holds a row for each draw."""
 _MOST_DRAWS_FOR_COORDINATES = 32
 _LEAST_AXIS_SHARE = 0.01
@@ -74,11 +73,27 @@ class Fit:
     @cached_property
     def geometry(self) -> Floats:
         """The n × n posterior mean of the farness, without the deviations."""
-        n = len(self.draws[0].points)
-        summed = np.zeros((n, n), np.float32)
-        for draw in self.draws:
-            summed += draw.farness(draw.squared_distances())
-        return summed / np.float32(len(self.draws))
+        first, fixed_squares = self.draws[0], np.empty((0, 0), np.float32)
+        if first.features and first.features.kept:
+            fixed_squares = (first.features.kept * first.features.features.all_squared_distances).astype("f4")
+        axes = np.ascontiguousarray(self._points.transpose(0, 2, 1))
+        return mean_farness(axes, int(first.link), self._slopes, fixed_squares)
+
+    @cached_property
+    def _points(self) -> Floats:
+        return np.array([draw.points for draw in self.draws], np.float32)
+
+    @cached_property
+    def _slopes(self) -> Floats:
+        return np.array([draw.slope for draw in self.draws], float)
+
+    def farness_by_draw(self, anchors: Ints, options: Ints) -> Floats:
+        """Return the farness of each option (a column) in each draw (a row), without the deviations."""
+        first, fixed_squares = self.draws[0], np.zeros(len(anchors), np.float32)
+        if first.features and first.features.kept:
+            fixed_squares[:] = first.features.squares(anchors, options)
+        pairs = np.array([anchors, options], int)
+        return farness_by_draw(self._points, int(first.link), self._slopes, pairs[0], pairs[1], fixed_squares)
 
     @property
     def farness(self) -> Floats:
@@ -94,33 +109,21 @@ class Fit:
         """Return this fit with the deviations that `votes` give under a prior of that `spread`."""
         if not spread:
             return self
-        fit = replace(self, deviations=own_deviations(votes, self.geometry, self.lapse, spread))
-        vars(fit)["geometry"] = self.geometry  # fills the cached property, since the draws are the same
-        return fit
+        farness = _mean_over_draws(self.farness_by_draw, votes.anchor(), votes.option)
+        return replace(self, deviations=own_deviations(votes, farness, self.lapse, spread))
 
     def chances(self, anchors: Ints, firsts: Ints, seconds: Ints) -> Floats:
         """Return the chance that the first option is chosen: a row by draw, and a column by question."""
-        own_gap: Floats | float = 0
+        gap = self.farness_by_draw(anchors, seconds) - self.farness_by_draw(anchors, firsts)
         if self.deviations is not None:
-            own_gap = self.deviations[anchors, seconds] - self.deviations[anchors, firsts]
-        # The features' part of the distances is the same in every draw.
-        to_first, to_second = (self.draws[0].fixed_squares(anchors, options) for options in (firsts, seconds))
-        rows = []
-        for draw in self.draws:
-            gap = draw.farness_of(anchors, seconds, to_second) - draw.farness_of(anchors, firsts, to_first)
-            gap = gap + own_gap
-            lapse = float(draw.lapse)
-            rows.append(lapse / 2 + (1 - lapse) * expit(gap))
-        return np.array(rows)
+            gap += self.deviations[anchors, seconds] - self.deviations[anchors, firsts]
+        lapse = np.array([[draw.lapse] for draw in self.draws], np.float32)
+        # This is the logistic function with lapses, by way of NumPy's vectorised tanh.
+        return np.asarray(0.5 + (1 - lapse) / 2 * np.tanh(gap / 2))
 
     def chance(self, anchors: Ints, firsts: Ints, seconds: Ints) -> Floats:
         """Return the posterior predictive chance that each question's first option is chosen."""
-        means = np.empty(len(anchors))
-        for start in range(0, len(anchors), _QUESTIONS_PER_BLOCK):
-            block = slice(start, start + _QUESTIONS_PER_BLOCK)
-            by_draw = self.chances(anchors[block], firsts[block], seconds[block])
-            means[block] = by_draw.mean(axis=0, dtype=float)
-        return means
+        return _mean_over_draws(self.chances, anchors, firsts, seconds)
 
     def chance_of_answers(self, evidence: Evidence) -> Floats:
         """Return `chance` for each row of the evidence."""
@@ -141,30 +144,37 @@ class Fit:
         return points
 
 
+def _mean_over_draws(by_draw: Callable[..., Floats], *items: Ints) -> Floats:
+    """Average the rows of `by_draw(*items)`, which is called on a block of the items at a time."""
+    means = np.empty(len(items[0]))
+    for start in range(0, len(means), _QUESTIONS_PER_BLOCK):
+        block = slice(start, start + _QUESTIONS_PER_BLOCK)
+        means[block] = by_draw(*(column[block] for column in items)).mean(axis=0, dtype=float)
+    return means
+
+
 def effort(votes: QuestionVotes) -> float:
-    """Return the share of the usual steps and draws to take. Many answers pin the layout down in fewer."""
-    questions = max(len(votes.total), 1)
+    """Return the share of the usual draws to take. Many answers pin the layout down, and cost more time."""
+    questions = max(len(votes.first), 1)
     return float(np.clip(np.sqrt(_QUESTIONS_AT_FULL_EFFORT / questions), _LEAST_EFFORT, 1))
 
 
 def start_chain(
     votes: QuestionVotes, settings: Hyperparameters, random: np.random.Generator, burn_in: int = BURN_IN_STEPS
 ) -> Chain:
-    """Start a chain at random points, and run it through rounds of `burn_in` steps."""
+    """Start a chain at random points, and run it through rounds of `burn_in` steps until it has settled."""
     n = len(votes.starts) - 1
     chain = Chain(
         n, max(settings.dimension, _LEAST_START_DIMENSION), settings.link, random, settings.features
     )
     chain.unfold(votes, _UNFOLDING_STEPS)
-    for _ in range(_BURN_IN_ROUNDS):
-        chain.align(settings.dimension)
-        chain.advance(votes, round(burn_in * effort(votes)))
+    chain.burn_in(votes, settings.dimension, burn_in)
     return chain
 
 
 def sample(chain: Chain, votes: QuestionVotes, draws: int = _DRAWS) -> Fit:
     """Return a fit of the chain's next draws."""
-    return Fit([chain.advance(votes, _STEPS_PER_DRAW) for _ in range(round(draws * effort(votes)))])
+    return Fit(chain.draws(votes, round(draws * effort(votes)), _STEPS_PER_DRAW))
 
 
 def fit_model(
@@ -188,7 +198,7 @@ def fit_model(
     random
         The chain's random stream.
     draws, burn_in
-        The number of draws, and of steps in each round of burn-in. Both are scaled by `effort`.
+        The number of draws, which is scaled by `effort`, and of steps in each round of burn-in.
     """
     votes = evidence.votes(weights / settings.penalty)
     chain = start_chain(votes, settings, random, burn_in)
@@ -212,10 +222,13 @@ class PlacedItems(NamedTuple):
     def pald(self, geometry: Floats, deviations: Floats | None = None) -> PaldOfOrders:
         """Run the exact engine on the orders that a fit's n × n farness gives the placed items."""
         farness = geometry if deviations is None else geometry + deviations
-        farness = farness[np.ix_(self.placed, self.placed)]
+        if len(self.placed) < len(farness):
+            farness = farness[np.ix_(self.placed, self.placed)]
+        elif deviations is None:
+            farness = farness.copy()
         # Nothing is known across components, so those items tie as the farthest.
-        linked = self.linked[self.placed]
-        farness[linked[:, None] != linked] = farness.max() + 1
+        if np.ptp(linked := self.linked[self.placed]):
+            farness[linked[:, None] != linked] = farness.max() + 1
         np.fill_diagonal(farness, farness.min() - 1)
         ranks = rank_matrix(farness)
         return PaldOfOrders(symmetric_orders(ranks) if deviations is None else general_orders(ranks))

@@ -41,7 +41,9 @@ def axis_weights(estimate: Estimate) -> AxisWeights:
     sources, axes = len(evidence.source_of), points.shape[1]
     anchor, first, second = evidence.shown()
     squares = [(points[option] - points[anchor]) ** 2 for option in (first, second)]
-    of_source = csr_array((evidence.count.astype(float), (evidence.source, np.arange(evidence.rows))))
+    of_source = csr_array(
+        (evidence.effective_count.astype(float), (evidence.source, np.arange(evidence.rows)))
+    )
     farness, lapse = fit.draws[-1].farness, fit.lapse
 
     parameters, variance = np.zeros((sources, 1 + axes)), _START_VARIANCE

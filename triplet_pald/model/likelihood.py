@@ -5,29 +5,27 @@
     P(first is chosen) = lapse/2 + (1 − lapse) · σ(gap)
 
 Here d is Euclidean distance, σ is the logistic function, and `lapse` is the share of answers that are given
-at random. One evaluation calls `measure_pairs`, `apply_link`, `score_questions` and `coordinate_gradient` in
-turn, each of which fills part of a `Workspace`. All arithmetic is in float32.
+at random. `multiway` extends this to answers among more options.
+
+One evaluation calls `measure_pairs`, `apply_link`, `score_questions` and `coordinate_gradient` in turn, each
+of which fills part of a `Workspace`. All arithmetic is in float32.
 """
 
 from enum import IntEnum
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
+from scipy.special import expit
 
-from triplet_pald.arrays import Floats
-from triplet_pald.engine.kernels import approximate_kernel, inlined
+from triplet_pald.arrays import Floats, Ints
+from triplet_pald.engine.kernels import approximate_kernel
 from triplet_pald.engine.simd import BLOCK, load_block, splat_block, store, total
 from triplet_pald.model.evidence import QuestionVotes
-
-f32 = np.float32
+from triplet_pald.model.fast_math import f32, log, logistic
+from triplet_pald.model.multiway import Multiway, score_multiway
 
 SOFTENING = 1e-3
 """Added to squared distances, which average 2, so that the gradient stays finite between close items."""
-
-_LN_2, _LOG2_E = 0.69314718, 1.44269504
-_MANTISSA_BITS, _EXPONENT_BIAS = 23, 127
-_SQRT_HALF_BITS = 0x3F3504F3
-"""The layout of a float32, and the bits of √½."""
 
 _DEVIATION_STEPS, _STEPS_PER_HESSIAN = 40, 4
 _DEVIATION_MOMENTUM = 0.7
@@ -61,6 +59,8 @@ class Workspace(NamedTuple):
         For each question, scratch space for its gap, and then for the derivative by that.
     information
         For each question, the Fisher information on its gap.
+    likelihood
+        For each multiway answer, its probability.
     """
 
     squared: Floats
@@ -69,38 +69,15 @@ class Workspace(NamedTuple):
     farness_score: Floats
     gap: Floats
     information: Floats
+    likelihood: Floats
 
 
 def workspace(votes: QuestionVotes) -> Workspace:
     """Allocate a workspace that fits the votes."""
     by_pair = [np.zeros(len(votes.option), f32) for _ in range(4)]
-    by_question = [np.zeros(len(votes.total), f32) for _ in range(2)]
-    return Workspace(*by_pair, *by_question)
-
-
-# Calls of the C library's log and exp keep a loop from being vectorised. These two are good to about 1e-4.
-
-
-@inlined
-def _log(x: Any) -> Any:
-    """Write x = m·2ᵉ with m from √½ to √2. Then ln x = e·ln 2 + 2·artanh(t), where t = (m − 1)/(m + 1)."""
-    bits = f32(x).view(np.int32)
-    exponent = np.int32(np.int32(bits - np.int32(_SQRT_HALF_BITS)) >> _MANTISSA_BITS)
-    mantissa = np.int32(bits - np.int32(exponent << _MANTISSA_BITS)).view(f32)
-    t = (mantissa - f32(1)) / (mantissa + f32(1))
-    # The series is 2t + ⅔t³ + ⅖t⁵ + …. Raising ⅖ to 0.41 makes up for the terms that are left out.
-    return f32(exponent) * f32(_LN_2) + t * (f32(2) + t * t * (f32(2 / 3) + t * t * f32(0.41)))
-
-
-@inlined
-def _logistic(x: Any) -> Any:
-    """Return 1 / (1 + exp(−x)). The exponential is 2ᵏ·exp(r) for a whole k, with a Taylor series in r."""
-    log2 = min(max(-x, f32(-30)), f32(30)) * f32(_LOG2_E)
-    k = np.floor(log2 + f32(0.5))
-    r = (log2 - k) * f32(_LN_2)
-    series = f32(1) + r * (f32(1) + r * (f32(0.5) + r * (f32(1 / 6) + r * f32(1 / 24))))
-    power_of_two = np.int32(np.int32(np.int32(k) + _EXPONENT_BIAS) << _MANTISSA_BITS).view(f32)
-    return f32(1) / (f32(1) + power_of_two * series)
+    by_question = [np.zeros(len(votes.first), f32) for _ in range(2)]
+    answers = 0 if votes.multiway is None else len(votes.multiway.weight)
+    return Workspace(*by_pair, *by_question, np.zeros(answers))
 
 
 @approximate_kernel
@@ -121,7 +98,7 @@ def apply_link(squared: Floats, link: int, slope: float, farness: Floats, growth
     scale = f32(slope)
     if link == Link.RATIO.value:
         for pair in range(len(squared)):
-            farness[pair], growth[pair] = scale * f32(0.5) * _log(squared[pair]), scale / squared[pair]
+            farness[pair], growth[pair] = scale * f32(0.5) * log(squared[pair]), scale / squared[pair]
     elif link == Link.ROOT.value:
         for pair in range(len(squared)):
             root = scale * np.sqrt(np.sqrt(squared[pair]))
@@ -130,6 +107,55 @@ def apply_link(squared: Floats, link: int, slope: float, farness: Floats, growth
         for pair in range(len(squared)):
             distance = np.sqrt(squared[pair])
             farness[pair], growth[pair] = scale * distance, scale / distance
+
+
+@approximate_kernel
+def farness_by_draw(
+    points: Floats, link: int, slopes: Floats, anchors: Ints, options: Ints, fixed_squares: Floats
+) -> Floats:
+    """Return the farness of each option (a column) from its anchor in each draw (a row) of `points`.
+
+    `fixed_squares` is added to every draw's squared distances.
+    """
+    farness = np.empty((len(points), len(anchors)), f32)
+    squared, unused_growth = np.empty(len(anchors), f32), np.empty(len(anchors), f32)
+    for draw in range(len(points)):
+        for pair in range(len(anchors)):
+            anchor, option = np.uint64(anchors[pair]), np.uint64(options[pair])
+            summed = fixed_squares[pair] + f32(SOFTENING)
+            for axis in range(points.shape[2]):
+                summed += (points[draw, anchor, axis] - points[draw, option, axis]) ** 2
+            squared[pair] = summed
+        apply_link(squared, link, slopes[draw], farness[draw], unused_growth)
+    return farness
+
+
+@approximate_kernel
+def mean_farness(axes: Floats, link: int, slopes: Floats, fixed_squares: Floats) -> Floats:
+    """Return the n × n mean farness of some draws, where axes[draw, k] holds the n coordinates on axis k.
+
+    `fixed_squares` is added to every draw's squared distances, unless it is empty.
+    """
+    draws, dimension, n = axes.shape
+    mean, scratch = np.zeros((n, n), f32), np.empty((3, n), f32)
+    for anchor in range(n):
+        count, summed = anchor + 1, mean[anchor]
+        squared, farness, unused_growth = scratch[0, :count], scratch[1, :count], scratch[2, :count]
+        for draw in range(draws):
+            squared[:] = SOFTENING
+            if len(fixed_squares):
+                for option in range(count):
+                    squared[option] += fixed_squares[anchor, option]
+            for k in range(dimension):
+                axis, here = axes[draw, k], axes[draw, k, anchor]
+                for option in range(count):
+                    squared[option] += (axis[option] - here) ** 2
+            apply_link(squared, link, slopes[draw] / draws, farness, unused_growth)
+            for option in range(count):
+                summed[option] += farness[option]
+        for option in range(anchor):
+            mean[option, anchor] = summed[option]
+    return mean
 
 
 @approximate_kernel
@@ -153,8 +179,8 @@ def score_questions(
         gap[q] = farness[votes.second[q]] - farness[votes.first[q]]
 
     slope_score = slope_information = lapse_score = lapse_information = f32(0)
-    for q in range(len(gap)):
-        attentive = _logistic(gap[q])
+    for q in range(len(votes.total)):
+        attentive = logistic(gap[q])
         chance = lapse * f32(0.5) + (f32(1) - lapse) * attentive
         by_gap = (f32(1) - lapse) * attentive * (f32(1) - attentive)
         by_lapse = f32(0.5) - attentive
@@ -166,12 +192,39 @@ def score_questions(
         lapse_score += residual * by_lapse
         lapse_information += votes.total[q] * precision * by_lapse * by_lapse
         gap[q] = residual * by_gap
+    more = _score_multiway_rows(votes.multiway, lapse_rate, work, len(votes.total))
 
     work.farness_score[:] = 0
     for q in range(len(gap)):
         work.farness_score[votes.second[q]] += gap[q]
         work.farness_score[votes.first[q]] -= gap[q]
-    return float(slope_score), float(slope_information), float(lapse_score), float(lapse_information)
+    return (
+        slope_score + more[0],
+        slope_information + more[1],
+        lapse_score + more[2],
+        lapse_information + more[3],
+    )
+
+
+@approximate_kernel
+def _score_multiway_rows(
+    answers: Multiway | None, lapse: float, work: Workspace, start: int
+) -> tuple[float, float, float, float]:
+    """Numba drops a branch that an argument of None rules out, so studies of pairs never compile the rest."""
+    if answers is None:
+        return 0.0, 0.0, 0.0, 0.0
+    return score_multiway(answers, lapse, work.gap[start:], work.information[start:], work.likelihood)
+
+
+def log_likelihood(votes: QuestionVotes, lapse: float, work: Workspace) -> float:
+    """Return the log-likelihood of all votes, after `score_questions`."""
+    pairs = slice(len(votes.total))
+    gap = work.farness[votes.second[pairs]] - work.farness[votes.first[pairs]]
+    chance = lapse / 2 + (1 - lapse) * expit(gap)
+    summed = (votes.for_first * np.log(chance) + (votes.total - votes.for_first) * np.log1p(-chance)).sum()
+    if votes.multiway is not None:
+        summed += (votes.multiway.weight * np.log(work.likelihood)).sum()
+    return float(summed)
 
 
 @approximate_kernel
@@ -194,7 +247,7 @@ def coordinate_gradient(votes: QuestionVotes, points: Floats, work: Workspace, g
 def pair_information(votes: QuestionVotes, work: Workspace) -> Floats:
     """Return the Fisher information on each pair's farness, after `score_questions`."""
     summed = np.zeros(len(votes.option), f32)
-    for q in range(len(votes.total)):
+    for q in range(len(votes.first)):
         summed[votes.first[q]] += work.information[q]
         summed[votes.second[q]] += work.information[q]
     return summed
@@ -231,7 +284,7 @@ def own_deviations(
     votes
         The answers.
     farness
-        The geometry's n × n farness.
+        The geometry's farness, for each pair of the votes.
     lapse
         The lapse rate.
     spread
@@ -244,14 +297,13 @@ def own_deviations(
     ndarray
         The n × n posterior mode of the deviations. It is 0 for pairs without answers.
     """
-    pairs = votes.anchor(), votes.option
-    mode, precision = _deviation_mode(votes, workspace(votes), farness[pairs].astype(f32), lapse, spread)
+    mode, precision = _deviation_mode(votes, workspace(votes), farness.astype(f32), lapse, spread)
     if random is not None:
         # A ridge estimate has the variance information / precision², where precision = information + ridge.
         information = np.maximum(precision - spread**-2, 0)
         mode += random.standard_normal(len(mode)) * np.sqrt(information) / precision
-    deviations = np.zeros(farness.shape, f32)
-    deviations[pairs] = mode
+    deviations = np.zeros((len(votes.starts) - 1,) * 2, f32)
+    deviations[votes.anchor(), votes.option] = mode
     return deviations
 
 

@@ -6,7 +6,8 @@ approximate. Between its steps, the mixture prior is updated by Gibbs sampling, 
 rate move towards their posterior mode by Fisher scoring.
 """
 
-from typing import NamedTuple
+import copy
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -15,7 +16,7 @@ from triplet_pald.engine.kernels import approximate_kernel
 from triplet_pald.engine.parallel import stop_if_abandoned
 from triplet_pald.engine.simd import BLOCK
 from triplet_pald.model import likelihood
-from triplet_pald.model.evidence import QuestionVotes
+from triplet_pald.model.evidence import TYPICAL_LAPSE, QuestionVotes
 from triplet_pald.model.feature_prior import NO_PRECISION, FeaturePrior, Precision
 from triplet_pald.model.likelihood import Link, Workspace
 from triplet_pald.model.prior import (
@@ -26,21 +27,25 @@ from triplet_pald.model.prior import (
     resample_prior,
 )
 
-_START_RADIUS, _START_SLOPE, _START_LAPSE = 0.3, 3.0, 0.05
+_START_RADIUS, _START_SLOPE = 0.3, 3.0
 _UNFOLDING_TEMPERATURE = 0.2
+_FEWEST_ROUNDS, _MOST_ROUNDS = 3, 10
+"""Of burn-in. The log-likelihood first falls, while the chain warms up, so the first round is no baseline."""
 _MOMENTUM = 0.9
 """The share of its velocity that a point keeps in each step. Fresh noise makes up the rest."""
 _GREATEST_PUSH = 3.0
 """Limits the change of velocity in one step, in standard deviations of the velocity."""
 _STEPS_PER_UPDATE = 5
 """The steps between updates of the prior and of the masses."""
+_ITEMS_PER_SWEEP = 1000
+"""A Gibbs sweep moves a large component less than a small one, so more items get more sweeps."""
 _MASS_KEPT, _MASS_RENEWED, _LEAST_MASS = 0.8, 0.2, 0.7
 """An item's mass is a moving average of its Fisher information, but never under 0.7 of the present value."""
 
 _TYPICAL_SLOPE, _LEAST_SLOPE = 10, 0.5
 """The slope has an exponential prior with mean 10."""
 _SLOPE_DAMPING, _GREATEST_SLOPE_STEP = 0.5, 0.05
-_LAPSE_PRIOR_RATE, _LEAST_LAPSE, _GREATEST_LAPSE = 20, 0.005, 0.8
+_LAPSE_PRIOR_RATE, _LEAST_LAPSE, _GREATEST_LAPSE = 1 / TYPICAL_LAPSE, 0.005, 0.8
 """The lapse rate has the prior Gamma(2, rate 20), whose mode is 5%."""
 _LAPSE_DAMPING = 0.05
 
@@ -61,14 +66,11 @@ class Draw(NamedTuple):
         likelihood.apply_link(softened, int(self.link), self.slope, farness, unused_growth)
         return farness.reshape(squared.shape)
 
-    def fixed_squares(self, anchors: Ints, options: Ints) -> Floats | float:
-        """Return what the features add to the squared distance of each option from its anchor."""
+    def fixed_squares(self, anchors: Ints, options: Ints) -> Floats | float:  # SHIM
         return self.features.squares(anchors, options) if self.features and self.features.kept else 0.0
 
-    def farness_of(self, anchors: Ints, options: Ints, fixed_squares: Floats | float) -> Floats:
-        """Return the farness of each option from its anchor, given their `fixed_squares`."""
-        apart = self.points.take(anchors, axis=0) - self.points.take(options, axis=0)
-        return self.farness(np.einsum("ij,ij->i", apart, apart) + fixed_squares)
+    def farness_of(self, anchors: Ints, options: Ints, fixed_squares: Floats | float) -> Floats:  # SHIM
+        return self.farness(((self.points[anchors] - self.points[options]) ** 2).sum(axis=1) + fixed_squares)
 
     def squared_distances(self) -> Floats:
         """Return the n × n squared distances between the points, with what the features add."""
@@ -78,6 +80,13 @@ class Draw(NamedTuple):
         if self.features and self.features.kept:
             squared += self.features.kept * self.features.features.all_squared_distances
         return squared
+
+
+class _Path(NamedTuple):
+    """The arrays in which the kernel records its draws, one after another."""
+
+    points: Floats
+    slope_and_lapse: Floats
 
 
 class Chain:
@@ -110,7 +119,7 @@ class Chain:
         self._fixed_squares: Floats = np.empty(0, np.float32)
         self._options_measured: Ints | None = None
         # An array, so that the kernel can update it in place.
-        self._slope_and_lapse = np.array([_START_SLOPE, _START_LAPSE])
+        self._slope_and_lapse = np.array([_START_SLOPE, TYPICAL_LAPSE])
         self._restart_at(random.normal(0, _START_RADIUS / np.sqrt(dimension), (n, dimension)))
 
     @property
@@ -122,13 +131,46 @@ class Chain:
 
         The temperature is low, only the points move, and the link is one that attends to large distances.
         """
-        self._run(votes, steps, Link.ROOT, temperature=_UNFOLDING_TEMPERATURE, learning=False)
+        self._run(votes, likelihood.workspace(votes), steps, Link.ROOT, unfolding=True)
 
     def advance(self, votes: QuestionVotes, steps: int) -> Draw:
         """Take so many steps, and return the draw at which they end."""
-        self._run(votes, steps, self.link, temperature=1.0, learning=True)
-        slope, lapse = self._slope_and_lapse
-        return Draw(self._points[:, : self._dimension].copy(), self.link, slope, lapse, self._features)
+        return self.draws(votes, 1, steps)[0]
+
+    def draws(self, votes: QuestionVotes, count: int, steps: int) -> list[Draw]:
+        """Return the next draws, which lie so many steps apart."""
+        path = self._run(votes, likelihood.workspace(votes), steps, self.link, count=count)
+        return [
+            Draw(points, self.link, slope, lapse, self._features)
+            for points, (slope, lapse) in zip(path.points, path.slope_and_lapse.tolist(), strict=True)
+        ]
+
+    def burn_in(self, votes: QuestionVotes, dimension: int, steps: int) -> None:
+        """Run rounds of so many `steps`, until one raises the log-likelihood by no more than noise.
+
+        At equilibrium the log-likelihood lies a χ²/2 below its peak, with at most a degree of freedom for
+        each coordinate. So the difference of two draws has at most their number as its variance.
+        """
+        work = likelihood.workspace(votes)
+        noise, before = np.sqrt(len(self._points) * dimension), -np.inf
+        for finished in range(1, _MOST_ROUNDS + 1):
+            self.align(dimension)
+            self._run(votes, work, steps, self.link)
+            now = likelihood.log_likelihood(votes, float(self._slope_and_lapse[1]), work)
+            if finished >= _FEWEST_ROUNDS and now - before < noise:
+                return
+            before = now
+
+    def branched(self, link: Link) -> Self:
+        """Return a copy, with a copy of the random stream, that goes on under a link of its own."""
+        branch = copy.deepcopy(self, {id(self._features): self._features})
+        branch.link = link
+        return branch
+
+    def axis_shares(self) -> Floats:
+        """Return each principal axis's share of the points' variance, the largest first."""
+        variances = np.linalg.eigvalsh(np.cov(self._points[:, : self._dimension].T))[::-1]
+        return np.asarray(variances / variances.sum())
 
     def soften(self) -> None:
         """Cut a steep slope back by up to ten times. On noiseless answers it grows until nothing can move."""
@@ -158,10 +200,17 @@ class Chain:
         self._prior = broad_prior(n, dimension, self.random)
 
     def _run(
-        self, votes: QuestionVotes, steps: int, link: Link, *, temperature: float, learning: bool
-    ) -> None:
+        self,
+        votes: QuestionVotes,
+        work: Workspace,
+        steps: int,
+        link: Link,
+        *,
+        count: int = 1,
+        unfolding: bool = False,
+    ) -> _Path:
         stop_if_abandoned()
-        work = likelihood.workspace(votes)
+        path = _Path(np.empty((count, len(self._points), self._dimension), np.float32), np.empty((count, 2)))
         features = self._features
         if features and features.kept and votes.option is not self._options_measured:
             self._fixed_squares, self._options_measured = (
@@ -170,9 +219,8 @@ class Chain:
             )
         state = (self._points, self._velocity, self._slope_and_lapse, self._prior)
         of_features = (features.precision if features else NO_PRECISION, self._fixed_squares)
-        _langevin_steps(
-            votes, work, *state, *of_features, int(link), steps, temperature, learning, self.random
-        )
+        _langevin_steps(votes, work, *state, *of_features, int(link), steps, unfolding, path, self.random)
+        return path
 
 
 @approximate_kernel
@@ -187,20 +235,21 @@ def _langevin_steps(
     fixed_squares: Floats,
     link: int,
     steps: int,
-    temperature: float,
-    learning: bool,
+    unfolding: bool,
+    path: _Path,
     random: np.random.Generator,
 ) -> None:
-    """Advance `points` and `velocity` in place. With `learning`, also `slope_and_lapse` and `prior`.
+    """Advance the state in place, by so many `steps` for each draw of `path`.
 
     An item's mass is its Fisher information. That preconditions the dynamics, so that one time step of 1
-    suits items with few answers and items with many. At `temperature` 1 the target is the posterior.
+    suits items with few answers and items with many. While `unfolding`, only the points move.
     `process` and `fixed_squares` are empty unless features count.
     """
     gradient, mass = np.empty_like(points), np.zeros(len(points))
-    noise = np.sqrt(temperature * (1 - _MOMENTUM**2))
+    learning = not unfolding
+    noise = np.sqrt((_UNFOLDING_TEMPERATURE if unfolding else 1.0) * (1 - _MOMENTUM**2))
     has_process, product = len(process.diagonal) > 0, np.empty_like(points)
-    for step in range(steps):
+    for step in range(len(path.points) * steps):
         slope, lapse = slope_and_lapse[0], slope_and_lapse[1]
         likelihood.measure_pairs(votes, points, work.squared)
         for pair in range(len(fixed_squares)):
@@ -225,7 +274,8 @@ def _langevin_steps(
             if learning and has_process:
                 estimate_variances(prior.variance, points, product)
             elif learning:
-                resample_prior(prior, points, random)
+                for _ in range(1 + len(points) // _ITEMS_PER_SWEEP):
+                    resample_prior(prior, points, random)
             information = likelihood.item_information(votes, work)
             for i in range(len(points)):
                 mass[i] = (
@@ -253,3 +303,13 @@ def _langevin_steps(
                 pushed = velocity[i, k] + min(_GREATEST_PUSH, max(-_GREATEST_PUSH, push))
                 velocity[i, k] = _MOMENTUM * pushed + noise * random.standard_normal()
                 points[i, k] += step_size * (pushed + velocity[i, k]) / 2
+
+        if (step + 1) % steps == 0:
+            draw = step // steps
+            path.slope_and_lapse[draw, 0], path.slope_and_lapse[draw, 1] = (
+                slope_and_lapse[0],
+                slope_and_lapse[1],
+            )
+            for i in range(len(points)):
+                for k in range(len(prior.variance)):
+                    path.points[draw, i, k] = points[i, k]

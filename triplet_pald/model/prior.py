@@ -21,6 +21,7 @@ import numpy as np
 from triplet_pald.arrays import Floats, Ints
 from triplet_pald.engine.kernels import approximate_kernel
 from triplet_pald.engine.simd import BLOCK, load_block, splat_block, store
+from triplet_pald.model.fast_math import exp, f32
 from triplet_pald.model.feature_prior import Precision
 
 _WIDTH_SCALE, _GREATEST_WIDTH = 0.1, 4.0
@@ -31,8 +32,6 @@ _COMPONENTS_PER_ROOT, _FEWEST_COMPONENTS, _MOST_COMPONENTS = 1.6, 4, 48
 _PSEUDO_SQUARES, _PSEUDO_DECAY, _LEAST_SQUARES = 2.0, 0.4, 1e-3
 """Axis k starts with a sum of squares of 2·0.4ᵏ + 0.001, as if a few more items lay along the leading axes.
 With weak answers, all axes but one would otherwise shrink away and never grow back."""
-_NEGLIGIBLE_LOG_ODDS = 12
-"""A component that is e¹² times less likely than the best is not worth computing an exponential for."""
 
 
 class MixturePrior(NamedTuple):
@@ -105,24 +104,28 @@ def resample_prior(prior: MixturePrior, points: Floats, random: np.random.Genera
         variance[k] = axis_squares[k] / summed
         axis_precision[k] = 1 / variance[k]
 
-    # Draw each item's component. `odds` holds their logarithms first, and then their cumulative sums.
-    odds = np.empty(components)
+    # Draw each item's component. The loops run over the components, so that they are vectorised.
+    centres, odds = np.ascontiguousarray(centre.T).astype(f32), np.empty(components, f32)
+    log_weights, half_precision = log_weight.astype(f32), (0.5 / width).astype(f32)
     for i in range(len(points)):
-        best = -1e300  # fastmath assumes that there are no infinities
+        odds[:] = 0
+        for k in range(dimension):
+            here, scale = points[i, k], f32(axis_precision[k])
+            for c in range(components):
+                odds[c] += (here - centres[k, c]) ** 2 * scale
+        best = f32(-1e30)  # fastmath assumes that there are no infinities
         for c in range(components):
-            squared = 0.0
-            for k in range(dimension):
-                squared += (points[i, k] - centre[c, k]) ** 2 * axis_precision[k]
-            odds[c] = log_weight[c] - squared / (2 * width[c])
+            odds[c] = log_weights[c] - odds[c] * half_precision[c]
             best = max(best, odds[c])
-        summed = 0.0
+        total = f32(0)
         for c in range(components):
-            summed += np.exp(odds[c] - best) if odds[c] > best - _NEGLIGIBLE_LOG_ODDS else 0.0
-            odds[c] = summed
-        drawn = random.random() * summed
-        component[i] = 0
-        while component[i] < components - 1 and odds[component[i]] < drawn:
-            component[i] += 1
+            odds[c] = exp(odds[c] - best)
+            total += odds[c]
+        left, drawn = f32(random.random()) * total - odds[0], 0
+        while drawn < components - 1 and left > 0:
+            drawn += 1
+            left -= odds[drawn]
+        component[i] = drawn
 
 
 @approximate_kernel
@@ -133,7 +136,7 @@ def apply_precision(precision: Precision, points: Floats, product: Floats) -> No
         for i in range(len(points)):
             store(product, i, axis, load_block(points, i, axis) * splat_block(diagonal[i]))
         for row in range(len(factor)):
-            projection = splat_block(np.float32(0))
+            projection = splat_block(f32(0))
             for i in range(len(points)):
                 projection = projection + load_block(points, i, axis) * splat_block(factor[row, i])
             for i in range(len(points)):

@@ -11,7 +11,7 @@ score test finds such sources without a fit for each, and proposes a split, whic
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import log_expit, logit, logsumexp, softmax
+from scipy.special import chdtrc, logit, logsumexp, softmax
 
 from triplet_pald.arrays import Bools, Floats
 from triplet_pald.groups.gaps import LEVEL
@@ -80,10 +80,9 @@ def marginal_log_likelihoods(evidence: Evidence, chance: Floats) -> Floats:
 
 
 def calibrated_log_likelihoods(evidence: Evidence, chance: Floats) -> Floats:
-    """Return each row's log-likelihood, at the one level that suits all rows best."""
+    """Return each answer's log-likelihood, at the one level that suits all answers best."""
     level = _LEVELS[_log_likelihoods_by_level(evidence, chance).sum(axis=0).argmax()]
-    log_odds = level * logit(chance)
-    return np.asarray(log_expit(log_odds) - (1 - evidence.share) * log_odds)
+    return evidence.log_likelihoods_at(level * logit(chance))
 
 
 def best_levels(evidence: Evidence, chance: Floats) -> Floats:
@@ -95,11 +94,8 @@ def best_levels(evidence: Evidence, chance: Floats) -> Floats:
 def _log_likelihoods_by_level(evidence: Evidence, chance: Floats) -> Floats:
     """Return the log-likelihood of each source (a row) at each level (a column)."""
     log_odds = logit(chance)
-    # Since log σ(−x) = log σ(x) − x, votes for the second option need no logarithms of their own.
-    against = evidence.per_source((1 - evidence.share) * log_odds)
-    return np.column_stack(
-        [evidence.per_source(log_expit(level * log_odds)) - level * against for level in _LEVELS]
-    )
+    by_level = (evidence.log_likelihoods_at(level * log_odds) for level in _LEVELS)
+    return np.column_stack([evidence.per_source(logs) for logs in by_level])
 
 
 class CriterionScores(NamedTuple):
@@ -122,13 +118,21 @@ class CriterionScores(NamedTuple):
     stretches: Floats
 
     def design_effect(self) -> float:
-        """Return the variance between sources, over what it would be if all answers were independent."""
-        expected = self.scores.shape[1] * (self.share * (1 - self.share)).sum()
-        return float((self.scores**2).sum() / expected) if expected else 1.0
+        """Return the variance between sources, over what it would be if all answers were independent.
+
+        It is 1 unless it is significantly more. The null distribution is a χ² with Satterthwaite's degrees
+        of freedom, which allow for the sources' unequal shares.
+        """
+        variances = self.share * (1 - self.share)
+        if not (expected := self.scores.shape[1] * variances.sum()):
+            return 1.0
+        effect = float((self.scores**2).sum() / expected)
+        freedom = expected * variances.sum() / (variances**2).sum()
+        return effect if chdtrc(freedom, freedom * effect) <= LEVEL else 1.0
 
     def _main_difference(self) -> Floats | None:
         """Return the scores' first principal component, unless simulated noise has as large a one."""
-        if not self.scores.size:
+        if self.design_effect() == 1:
             return None
         _, singular_values, directions = np.linalg.svd(self.scores, full_matrices=False)
         random, deviation = np.random.default_rng(0), np.sqrt(self.share)[:, None]
@@ -192,7 +196,10 @@ def criterion_scores(cross: CrossFit) -> CriterionScores:
         features = np.c_[by_slope, by_lapse, stretch(second - anchor) - stretch(first - anchor)]
         scores = features * (evidence.share[block] - chance)[:, None]
         np.add.at(summed, evidence.source[block], scores * count)
+        # The triplets of one answer are not independent, so the variance is that of their sum.
         scores *= np.sqrt(count)
+        if not (is_first := evidence.is_first[block]).all():
+            scores = np.add.reduceat(scores, np.flatnonzero(np.r_[True, is_first[1:]]))
         covariance += scores.T @ scores
 
     regression = np.linalg.lstsq(covariance[noise, noise], covariance[noise, metric])[0]
@@ -201,5 +208,5 @@ def criterion_scores(cross: CrossFit) -> CriterionScores:
     kept = variances > max(_LEAST_VARIANCE_SHARE * variances.max(), _TINY)
     stretches = axes[:, kept] / np.sqrt(variances[kept])
     whitened = efficient @ stretches
-    share = evidence.per_source() / len(evidence)
+    share = evidence.per_source() / evidence.answer_count
     return CriterionScores(whitened - np.outer(share, whitened.sum(axis=0)), share, points, stretches)

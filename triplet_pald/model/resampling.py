@@ -16,7 +16,7 @@ from triplet_pald.groups.agreement import adjusted_rand, tie_f1
 from triplet_pald.groups.communities import modularity_partition
 from triplet_pald.model.cross_validation import READAPTING_STEPS, CrossFit
 from triplet_pald.model.evidence import Evidence, QuestionVotes
-from triplet_pald.model.fit import Fit, Hyperparameters, PlacedItems, effort, fit_model
+from triplet_pald.model.fit import BURN_IN_STEPS, Fit, Hyperparameters, PlacedItems, effort, fit_model
 from triplet_pald.model.likelihood import own_deviations
 from triplet_pald.model.posterior import Chain, Draw
 from triplet_pald.model.raters import criterion_scores
@@ -24,19 +24,20 @@ from triplet_pald.model.raters import criterion_scores
 ENOUGH_PARTICIPANTS = 10
 """From this many sources on, they are treated as a sample of people, and resampled or split whole."""
 
-_DRAWS_PER_CHAIN, _STEPS_PER_DRAW = 24, 15
+_CHAINS, _DRAWS_PER_CHAIN, _STEPS_PER_DRAW = 4, 30, 15
 _STEPS_PER_REFIT = 25
-_LEAST_WEIGHT_VARIANCE = 0.1
-_QUESTION_BUDGET, _ITEM_BUDGET = 160_000, 400
-"""These bound the time of the refits. Their number falls in inverse proportion to the questions, which cost
-time in the chains, and above 400 items to the items, which cost time in the engine."""
-_FEWEST_REFITS_PER_CHAIN = 8
-_DEPTH_REFITS_PER_CHAIN = 12
+_REFIT_BUDGET, _FEWEST_REFITS, _MOST_REFITS = 30_000, 24, 240
+"""Refits × items is kept near this budget, because the engine's time grows with the items. The limits give a
+pair's frequency a standard error of at most 0.1 and 0.03."""
+_DETAILED_SHARE, _FEWEST_WITH_DEPTHS = 1 / 4, 8
+"""Depths and local cohesion cost as much again, so only this share of the refits have them."""
 
-_HALF_DRAWS, _HALF_BURN_IN = 32, 250
-"""Half of an adaptive study holds few answers about the overall layout, so it needs a long burn-in."""
-_SPLIT_BUDGET, _FEWEST_SPLITS, _MOST_SPLITS = 30_000, 2, 4
-"""Splits × answers is kept near this budget. A small study varies most between splits, and costs least."""
+_HALF_DRAWS = 32
+_HALF_BUDGET, _LONGEST_HALF_ROUND = 1e6, 250
+"""Steps × triplets in a round of a half's burn-in. Half of a small adaptive study says little about the
+overall layout, which then improves too slowly for a short round to show it."""
+_SPLIT_BUDGET, _MOST_SPLITS = 30_000, 4
+"""Splits × triplets is kept near this budget. A small study varies most between splits, and costs least."""
 
 
 class Refit(NamedTuple):
@@ -50,14 +51,15 @@ class Refit(NamedTuple):
 def final_fit(cross: CrossFit, weights: Floats, random: np.random.Generator) -> Fit:
     """Continue the folds' chains on all the answers, with a weight for each source, and pool their draws."""
     votes = cross.evidence.votes(weights / cross.settings.penalty)
-    for chain, stream in zip(cross.chains, random.spawn(len(cross.chains)), strict=True):
+    chains = cross.chains[:_CHAINS]
+    for chain, stream in zip(chains, random.spawn(_CHAINS), strict=True):
         chain.random = stream
 
     def draws_of(chain: Chain) -> list[Draw]:
         chain.advance(votes, READAPTING_STEPS)
-        return [chain.advance(votes, _STEPS_PER_DRAW) for _ in range(round(_DRAWS_PER_CHAIN * effort(votes)))]
+        return chain.draws(votes, round(_DRAWS_PER_CHAIN * effort(votes)), _STEPS_PER_DRAW)
 
-    by_chain = map_threads(draws_of, cross.chains, "Fitting")
+    by_chain = map_threads(draws_of, chains, "Fitting")
     fit = Fit([draw for draws in by_chain for draw in draws])
     return fit.with_deviations(votes, cross.settings.own_spread)
 
@@ -72,10 +74,10 @@ def refits(
 ) -> list[Refit]:
     """Put posterior draws through the engine, to show how else the result might have come out.
 
-    With enough participants, each draw is made under random Gamma weights for them, of mean 1, as in a
-    Bayesian bootstrap. A draw already carries the noise of independent answers, and weights of variance 1
-    would count that twice. So their variance is 1 − 1/(design effect), which is the part of the whole that
-    differences between participants add.
+    Where enough participants differ beyond chance, each draw is made under random Gamma weights for them, of
+    mean 1, as in a Bayesian bootstrap. A draw already carries the noise of independent answers, and weights
+    of variance 1 would count that twice. So their variance is 1 − 1/(design effect), which is the part of the
+    whole that differences between participants add. Otherwise the draws are those of the fit.
 
     Parameters
     ----------
@@ -88,44 +90,49 @@ def refits(
     runner
         Runs one task for each chain.
     """
-    evidence, settings, chains = cross.evidence, cross.settings, len(cross.chains)
+    evidence, settings = cross.evidence, cross.settings
     votes = evidence.votes(weights / settings.penalty)
-    draws_per_chain = len(fit.draws) // chains
-    resampling = len(weights) >= ENOUGH_PARTICIPANTS
-    most, variance = draws_per_chain, 0.0
-    if resampling:
-        # Resampled refits vary more, so it takes two to five times as many.
-        most *= int(np.clip(_QUESTION_BUDGET / len(votes.total), 2, 5))
-        variance = max(_LEAST_WEIGHT_VARIANCE, 1 - 1 / criterion_scores(cross).design_effect())
-    per_chain = int(np.clip(most * _ITEM_BUDGET / evidence.n, _FEWEST_REFITS_PER_CHAIN, most))
-    depths_every = max(2, per_chain // _DEPTH_REFITS_PER_CHAIN)
-    streams = random.spawn(chains)
+    variance = 1 - 1 / criterion_scores(cross).design_effect() if len(weights) >= ENOUGH_PARTICIPANTS else 0
+    draws_per_chain = len(fit.draws) // _CHAINS
+    most = _MOST_REFITS if variance else len(fit.draws)
+    per_chain = int(np.clip(_REFIT_BUDGET / evidence.n, _FEWEST_REFITS, most)) // _CHAINS
+    with_affinity, with_depths = (
+        _spaced(max(round(_DETAILED_SHARE * per_chain), fewest // _CHAINS), per_chain)
+        for fewest in (_FEWEST_REFITS, _FEWEST_WITH_DEPTHS)
+    )
+    streams, drawn = random.spawn(_CHAINS), _spaced(per_chain, draws_per_chain)
 
     def next_draw(chain: int, k: int) -> tuple[Draw, QuestionVotes]:
-        if not resampling:
-            return fit.draws[chain * draws_per_chain + k * draws_per_chain // per_chain], votes
+        if not variance:
+            return fit.draws[chain * draws_per_chain + drawn[k]], votes
         resampled = weights * streams[chain].gamma(1 / variance, variance, len(weights))
         resampled_votes = evidence.reweighted(votes, resampled / settings.penalty)
         return cross.chains[chain].advance(resampled_votes, _STEPS_PER_REFIT), resampled_votes
 
     def refit(chain: int, k: int) -> Refit:
         draw, its_votes = next_draw(chain, k)
-        geometry, deviations = draw.farness(draw.squared_distances()), None
+        geometry, deviations = Fit([draw]).geometry, None
         if settings.own_spread:
-            deviations = own_deviations(its_votes, geometry, draw.lapse, settings.own_spread, streams[chain])
+            farness = geometry[its_votes.anchor(), its_votes.option]
+            deviations = own_deviations(its_votes, farness, draw.lapse, settings.own_spread, streams[chain])
         pald = placement.pald(geometry, deviations)
-        if k % depths_every:
-            return Refit(pald.strong_ties)
-        local = LocalPald(neighbours_of_ranks(pald.orders.support))
-        return Refit(pald.strong_ties, pald.depths, affinity_of(local))
+        affinity = None
+        if k in with_affinity:
+            affinity = affinity_of(LocalPald(neighbours_of_ranks(pald.orders.support)))
+        return Refit(pald.strong_ties, pald.depths if k in with_depths else None, affinity)
 
     def refits_of(chain: int) -> list[Refit]:
         return [refit(chain, k) for k in range(per_chain)]
 
     # Sharing the closure sends all that it refers to once to each worker.
     (shared,) = runner.share([refits_of])
-    handles = runner.run(call, [(shared, chain) for chain in range(chains)], "Refits")
+    handles = runner.run(call, [(shared, chain) for chain in range(_CHAINS)], "Refits")
     return [found for of_chain in runner.gather(handles, "Refits") for found in of_chain]
+
+
+def _spaced(count: int, among: int) -> list[int]:
+    """Return so many evenly spaced positions, which end with the last."""
+    return [(k + 1) * among // count - 1 for k in range(count)]
 
 
 class SplitHalfAgreement:
@@ -173,11 +180,12 @@ def split_half_agreement(
 
     def strong_ties(task: tuple[Bools, np.random.Generator]) -> StrongTies:
         rows, stream = task
-        fit = fit_model(evidence.select(rows), weights, settings, stream, _HALF_DRAWS, _HALF_BURN_IN)
+        steps = int(np.clip(_HALF_BUDGET / max(rows.sum(), 1), BURN_IN_STEPS, _LONGEST_HALF_ROUND))
+        fit = fit_model(evidence.select(rows), weights, settings, stream, _HALF_DRAWS, steps)
         return placement.pald(fit.geometry, fit.deviations).strong_ties
 
     halves = []
-    for _ in range(int(np.clip(_SPLIT_BUDGET // len(evidence), _FEWEST_SPLITS, _MOST_SPLITS))):
+    for _ in range(int(np.clip(_SPLIT_BUDGET // len(evidence), 1, _MOST_SPLITS))):
         half = _random_half(evidence, random)
         halves += [half, ~half]
     tasks = list(zip(halves, random.spawn(len(halves)), strict=True))
@@ -188,11 +196,11 @@ def split_half_agreement(
 def _random_half(evidence: Evidence, random: np.random.Generator) -> Bools:
     """Select about half of the answers: whole participants, unless they are few or one gave over a third."""
     answers = evidence.per_source()
-    if np.count_nonzero(answers) < ENOUGH_PARTICIPANTS or answers.max() > len(evidence) / 3:
+    if np.count_nonzero(answers) < ENOUGH_PARTICIPANTS or answers.max() > answers.sum() / 3:
         return np.asarray(evidence.random_folds(2, random) == 0)
     # Line the participants up at random. Each goes to the half in which the middle of their answers falls.
     order = random.permutation(len(answers))
     middle = np.cumsum(answers[order]) - answers[order] / 2
     in_first_half = np.zeros(len(answers), np.bool_)
-    in_first_half[order] = middle < len(evidence) / 2
+    in_first_half[order] = middle < answers.sum() / 2
     return in_first_half[evidence.source]

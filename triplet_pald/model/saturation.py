@@ -27,9 +27,12 @@ def saturated(evidence: Evidence) -> Evidence:
     """Return the evidence, perhaps with only a random sample of each busy rater's answers."""
     answers = evidence.per_source()
     limit = _MOST_SAY * np.quantile(answers, 0.5, method="lower")
-    if np.maximum(answers - limit, 0).sum() < _LEAST_EXCESS * len(evidence):
+    if np.maximum(answers - limit, 0).sum() < _LEAST_EXCESS * answers.sum():
         return evidence
-    kept = np.random.default_rng(0).random(evidence.rows) < (limit / answers)[evidence.source]
+    kept = (
+        np.random.default_rng(0).random(evidence.rows)[evidence.first_row]
+        < (limit / answers)[evidence.source]
+    )
     limited, is_other = evidence.select(kept), (answers <= limit)[evidence.source]
     gains = _held_out_scores(limited, is_other[kept]) - _held_out_scores(evidence, is_other)
     counts = evidence.count[is_other]
