@@ -10,6 +10,8 @@ from flask import Blueprint, Response, abort, render_template, request
 
 from triplet_pald.survey import jobs, pay
 from triplet_pald.survey.service import HostedStudy
+from triplet_pald.triplets import counted_answers
+from triplet_pald.wording import counted
 from triplet_pald_server import forms, messages
 from triplet_pald_server.common import hosted_as, json_reply, service
 
@@ -17,6 +19,8 @@ blueprint = Blueprint("dashboard", __name__, url_prefix="/dashboard")
 blueprint.register_blueprint(forms.blueprint)
 blueprint.add_app_template_global(messages.take_confirmation)
 blueprint.add_app_template_filter(messages.without_commands)
+blueprint.add_app_template_filter(counted)
+blueprint.add_app_template_filter(counted_answers)
 
 _PAGE_ROWS = 120
 # The report brings its own script. It runs in an origin of its own, and can reach nothing.
@@ -118,7 +122,8 @@ def _wanted_since() -> float:
 
 
 def _progress(hosted: HostedStudy) -> dict[str, Any]:
-    return {"snapshot": hosted.survey.current(), **hosted.survey.headcount()._asdict()}
+    survey = hosted.survey
+    return {"snapshot": survey.current(), "tasks": survey.answers_by_task(), **survey.headcount()._asdict()}
 
 
 def _paged(rows: list[Any]) -> dict[str, Any]:

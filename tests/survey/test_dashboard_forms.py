@@ -92,10 +92,10 @@ def test_answers_are_imported_as_their_preview_shows_and_can_be_taken_back(live,
     expect(page.locator(".preview li").first).to_have_text("<b>p1</b>: ash is closer to birch than to elm")
     assert not survey.study.triplets().rows
     confirm.click()
-    expect(page.get_by_role("status")).to_contain_text("Added 2 triplets")
+    expect(page.get_by_role("status")).to_contain_text("Added 2 answers")
     assert [found.label for found in survey.study.imports] == ["pilot.csv"]
     page.get_by_role("button", name="Undo").click()
-    expect(page.get_by_role("status")).to_contain_text("Took back 2 triplets")
+    expect(page.get_by_role("status")).to_contain_text("Took back 2 answers")
     assert not survey.study.triplets().rows
 
 

@@ -5,7 +5,7 @@ from collections import Counter
 import pytest
 
 import triplet_pald as tp
-from tests.survey.support import WORDS, on_sqlite, png, sensible_choice, stored, texts_of, toml_of
+from tests.survey.support import WORDS, log_in, on_sqlite, png, sensible_choice, stored, texts_of, toml_of
 from triplet_pald.errors import InputError
 from triplet_pald.items import Item
 from triplet_pald.survey.jobs import question_batch
@@ -176,3 +176,21 @@ def test_init_sets_the_kind_and_the_wording_follows_later_edits(cli, tmp_path):
         toml.write_text(toml.read_text().replace("picks = 3", "picks = 4"))
         cli("init", study, "--config", toml)
         assert survey.current().settings.texts.prompt == "Pick the 4 closest to this one."
+
+
+@on_sqlite
+def test_the_dashboard_counts_answers_names_their_task_and_gives_them_whole(site, tmp_path):
+    survey = site.survey(question="odd-one-out", answers_per_participant=20)
+    site.person("early").finish(sensible_choice)
+    survey.configure(toml_of(question="nearest", answers_per_participant=10))
+    site.person("late").finish(sensible_choice)
+    log_in(site.client, site.service.database)
+    assert (
+        "30 answers (odd one out of 3: 20; nearest 2 of 8 in order: 10)"
+        in site.client.get("/dashboard/").text
+    )
+    site.client.get("/dashboard/s/default/report")
+    overview = site.client.get("/dashboard/s/default").text
+    assert '<dd id="answered">30</dd>' in overview and "From 30 answers (" in overview
+    (tmp_path / "answers.csv").write_bytes(site.client.get("/dashboard/s/default/downloads/answers.csv").data)
+    assert tp.read_triplets(tmp_path / "answers.csv").tasks() == survey.answers_by_task()

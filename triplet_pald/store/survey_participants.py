@@ -330,7 +330,6 @@ class RosterEntry(NamedTuple):
 class Headcount(NamedTuple):
     """How far a survey has come. `spent` includes the pay of participants who were erased."""
 
-    answered: int
     finished: int
     answering: int
     left: int
@@ -367,19 +366,25 @@ def roster(connection: Connection, study: int) -> list[RosterEntry]:
 
 
 def headcount(connection: Connection, study: int) -> Headcount:
-    query = select(_status(), func.count(), func.sum(ParticipantRow.answered))
+    query = select(_status(), func.count())
     rows = connection.execute(query.where(ParticipantRow.study_id == study).group_by("status")).all()
-    people = Counter({status: count for status, count, _ in rows})
+    people = Counter(dict(rows))
     finished = sum(people[state] for state in EARNED)
     answering = people[State.IN_PROGRESS]
     spent = connection.scalar(select(func.sum(PaymentRow.amount)).where(PaymentRow.study_id == study))
     return Headcount(
-        answered=sum(answered for _, _, answered in rows),
         finished=finished,
         answering=answering,
         left=people.total() - finished - answering,
         spent=spent or 0.0,
     )
+
+
+def answered_by_version(connection: Connection, study: int) -> dict[int, int]:
+    """How many answers were given under each version of the settings."""
+    query = select(ParticipantRow.version_id, func.sum(ParticipantRow.answered))
+    answering = query.where(ParticipantRow.study_id == study, ParticipantRow.answered > 0)
+    return dict(connection.execute(answering.group_by(ParticipantRow.version_id)).all())
 
 
 def pseudonym_of(connection: Connection, study: int, external_id: str) -> str | None:

@@ -12,12 +12,12 @@ import numpy as np
 
 from triplet_pald.disk.atomic_write import mode_of_outputs, scratch_folder
 from triplet_pald.sampling.uniform import OptionSets
-from triplet_pald.store.answers import has_counts
 from triplet_pald.store.studies import item_ids
 from triplet_pald.store.survey_participants import Asked
 from triplet_pald.study import DEFAULT_LEVEL, Study
 from triplet_pald.survey import pay
 from triplet_pald.survey.management import Survey
+from triplet_pald.triplets import counted_answers
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -38,7 +38,8 @@ RESULT_FILES = {"network.pdf": "application/pdf", "items.csv": "text/csv", "resu
 class Analysis(NamedTuple):
     """What the dashboard shows of a result, as plain values."""
 
-    answers: int
+    answers: str
+    """Their number, with their tasks."""
     headline: str
     groups: dict[int, dict[str, Any]]
     status: dict[str, Any]
@@ -76,7 +77,7 @@ def analysis(study: Study, with_files: bool) -> Analysis:
     result = study.analyze(sources="people")
     status = status_of(result, len(study.items), DEFAULT_LEVEL, Prices())
     return Analysis(
-        answers=result.answers,
+        answers=counted_answers(result.tasks),
         headline=result.headline(),
         groups=_plain_rows(result.group_table) if result.structured else {},
         status=status._asdict(),
@@ -146,10 +147,9 @@ def _write_answers_as_they_come(study: Study, path: Path) -> None:
     """An export appears only once it is whole. This table can be sent from its first page on."""
     from triplet_pald.files.output.encoders import text_pieces
     from triplet_pald.files.output.writing import answer_table
-    from triplet_pald.operations.exporting import published_pages
+    from triplet_pald.operations.exporting import optional_columns, published_pages
 
-    with study.database.reading() as connection:
-        with_counts = has_counts(connection, study.id)
+    optional = optional_columns(study.database, study.id)
     pages = published_pages(study.database, study.id, with_retired=True)
     with path.open("xb") as file:
-        file.writelines(text_pieces(answer_table(page, with_counts) for page in pages))
+        file.writelines(text_pieces(answer_table(page, optional) for page in pages))

@@ -261,6 +261,16 @@ class Survey:
         with self.database.reading() as connection:
             return survey_participants.headcount(connection, self.study.id)
 
+    def answers_by_task(self) -> Counter[str]:
+        """How many answers the participants gave to each task, checks and skips included."""
+        with self.database.reading() as connection:
+            by_version = survey_participants.answered_by_version(connection, self.study.id)
+        settings_of = self.current().settings_of
+        tasks: Counter[str] = Counter()
+        for version, answered in by_version.items():
+            tasks[settings_of[version].task] += answered
+        return tasks
+
     def failed_loads(self) -> Counter[int]:
         """For how many participants each item failed to load, by its row id."""
         with self.database.reading() as connection:

@@ -27,7 +27,7 @@ from pydantic import (
 )
 from pydantic_core import ErrorDetails
 
-from triplet_pald.answers import AnswerKind
+from triplet_pald.answers import AnswerKind, checked_responses
 from triplet_pald.errors import InputError
 from triplet_pald.survey.texts import Text, Texts, texts_for
 
@@ -160,7 +160,7 @@ class Settings(_Section):
         'three items, or the "nearest" few in a grid of options.',
     )
     options: Whole = Field(
-        default=8, ge=2, le=MAX_OPTIONS, description='For "nearest": how many options are shown.'
+        default=8, ge=3, le=MAX_OPTIONS, description='For "nearest": how many options are shown.'
     )
     picks: Whole = Field(
         default=2, ge=1, description='For "nearest": how many are picked. All of them make a full ranking.'
@@ -252,6 +252,18 @@ class Settings(_Section):
         if self.question == "nearest" and self.ordered and self.picks > 1:
             return AnswerKind.RANKED
         return AnswerKind[self.question.upper().replace("-", "_")]
+
+    @property
+    def task(self) -> str:
+        """What one answer is, in the words of `Result.tasks`.
+
+        >>> Settings(question="nearest").task
+        'nearest 2 of 8 in order'
+        """
+        options = range(self.items_shown - 1 if self.has_anchor else self.items_shown)
+        picks = range(self.picks if self.question == "nearest" else 1)
+        anchor = len(options) if self.has_anchor else None
+        return checked_responses(self.items_shown, self.answer_kind, anchor, [options], [picks]).task()
 
     @property
     def has_anchor(self) -> bool:

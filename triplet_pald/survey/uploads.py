@@ -92,4 +92,4 @@ def import_answers(study: Study, path: Path, options: dict[str, Any]) -> list[st
 
 def undo_import(study: Study, number: int) -> list[str]:
     undone = study.undo_import(number)
-    return [f"Took back {counted(undone.triplets, 'triplet')} from {undone.label}."]
+    return [f"Took back {counted(undone.answers, 'answer')} from {undone.label}."]
