@@ -1,6 +1,10 @@
 """A planned study, run on simulated raters before any money is spent. Nothing of it is stored."""
 
-from dataclasses import dataclass
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from itertools import product
+from numbers import Real
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 import numpy as np
@@ -16,21 +20,17 @@ from triplet_pald.fits.interface import require_three
 from triplet_pald.groups.agreement import adjusted_rand
 from triplet_pald.progress import Progress
 from triplet_pald.result import Result
-from triplet_pald.sampling.simulation import (
-    LabelRater,
-    SimulatedRater,
-    label_rater,
-    simulate_study,
-    simulated_rater,
-)
-from triplet_pald.triplets import question_count
+from triplet_pald.sampling.simulation import Rater, label_rater, simulate_study, simulated_rater
+from triplet_pald.sampling.tasks import Task
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 MAX_ITEMS, MAX_ITEMS_WITH_FEATURES, MAX_ANSWERS = 2000, 100_000, 1_000_000
+MAX_TRIPLETS = 10_000_000
 _ANSWERS_PER_ITEM, _ANSWERS_PER_ITEM_WITH_FEATURES = 120, 16
 _GRADED_ACCURACY, _LABEL_ACCURACY = 0.8, 0.9
+_BUDGET_PARTS = (8, 4, 2, 1)
 _PLANTED_GROUPS = 5
 _MISLED_SHARE = 0.2
 """Where features are all that is given, the share of items that they are assumed to misplace."""
@@ -46,7 +46,8 @@ class Rehearsal:
         A row for each `strategy` and number of `answers`, with the `participants` and `cost` that they take.
         `tie_f1` and `ari` compare the strong ties and the main groups with the truth, and `settled` is what
         `status` would report. All three are means over the runs. Raters who judge by label have no strong
-        ties, so `tie_f1` is then NaN.
+        ties, so `tie_f1` is then NaN. Where kinds of question are compared, there are also the columns
+        `question` and `minutes`, which is all participants' time together, and the strategy is adaptive.
     items : int
         The number of items.
     accuracy : float
@@ -55,6 +56,10 @@ class Rehearsal:
         Whether they only told whether items are of the same kind.
     truth_from_features : bool
         Whether the truth was made up from the features, for want of another guess.
+    seconds : dict
+        For each kind of question that is compared, the time for one answer.
+    assumed : tuple of str
+        The kinds whose time was assumed, for want of a measurement.
     """
 
     table: pd.DataFrame
@@ -62,15 +67,19 @@ class Rehearsal:
     accuracy: float
     by_label: bool = False
     truth_from_features: bool = False
+    seconds: dict[str, float] = field(default_factory=dict)
+    assumed: tuple[str, ...] = ()
 
     def summary(self) -> str:
         """The table as text, with what its columns mean."""
-        shown = self.table.dropna(axis=1, how="all").to_string(index=False, float_format="{:,.2f}".format)
+        table = self.table.drop(columns="strategy") if self.seconds else self.table
+        shown = table.dropna(axis=1, how="all").to_string(index=False, float_format="{:,.2f}".format)
         if self.by_label:
             raters = f"who sort {self.items:,} items by kind, and are right {self.accuracy:.0%} of the time"
             columns = "ari: agreement with the true groups"
         else:
-            raters = f"right on {self.accuracy:.0%} of random questions about {self.items:,} items"
+            asked = "choices between two options" if self.seconds else "questions"
+            raters = f"right on {self.accuracy:.0%} of random {asked} about {self.items:,} items"
             columns = "tie_f1 and ari: agreement with the true strong ties and groups"
         lines = [
             f"Simulated raters, {raters}:\n\n{shown}\n",
@@ -82,10 +91,26 @@ class Rehearsal:
             lines.append(
                 f"This assumes that the features are right about all but {_MISLED_SHARE:.0%} of the items."
             )
+        if self.seconds:
+            times = (
+                f"{name} {seconds:g} s ({'assumed' if name in self.assumed else 'given'})"
+                for name, seconds in self.seconds.items()
+            )
+            lines.append(
+                f"minutes: all participants' time, at these times for an answer: {', '.join(times)}."
+            )
+            if self.assumed:
+                lines.append(
+                    "An assumed time is a second for each item shown and each pick. It was not measured on "
+                    "people, and it decides the comparison: time a pilot of each kind, and give its seconds."
+                )
+            lines.append(
+                "The simulated raters are equally careful in every kind of question. People may not be."
+            )
         return "\n".join(lines)
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":
-        """Draw the agreement with the truth against the number of answers.
+        """Draw the agreement with the truth against the number of answers, or the participants' time.
 
         Parameters
         ----------
@@ -98,7 +123,14 @@ class Rehearsal:
         """
         from triplet_pald.report.charts import plot_learning_curves
 
-        return plot_learning_curves(ax, self.table)
+        if not self.seconds:
+            return plot_learning_curves(ax, self.table)
+        by_time = self.table.assign(strategy=self.table["question"], answers=self.table["minutes"].round(1))
+        ax = plot_learning_curves(ax, by_time)
+        ax.xaxis.label.set_text(
+            f"Minutes of simulated raters' time, at {'assumed' if self.assumed else 'the given'} speeds"
+        )
+        return ax
 
     def __repr__(self) -> str:
         return self.summary()
@@ -114,6 +146,7 @@ def rehearse(
     budget: int | None = None,
     accuracy: float | None = None,
     judges_by: Literal["rank", "distance", "label"] = "rank",
+    questions: Sequence[str] | Mapping[str, float | None] | None = None,
     answers_per_participant: int = 100,
     cost_per_participant: float | None = None,
     runs: int = 2,
@@ -145,6 +178,12 @@ def rehearse(
         Whether a rater's errors depend on the options' ranks in the anchor's order, or on their distances. Or
         the rater only knows which items are of the same kind, as a language model with a criterion may, and
         otherwise guesses.
+    questions : list or dict, optional
+        Kinds of question to compare at equal participant time: "closer", "odd-one-out", "most-central", or
+        the like of "nearest 2 of 8" (in any order) and "ranked 2 of 8" (nearest first). A dict gives the
+        seconds that an answer of each takes, as measured in a pilot. Otherwise a second is assumed for each
+        item shown and each pick. `budget` and `answers_per_participant` count answers of the first kind, and
+        the others get the same time.
     answers_per_participant : int
         How many answers each participant gives.
     cost_per_participant : float, optional
@@ -165,6 +204,10 @@ def rehearse(
     >>> rehearsal = rehearse(items=6, groups=2, budget=40, runs=1, progress=False)
     >>> rehearsal.table.query("strategy == 'adaptive'")["answers"].tolist()
     [5, 10, 20, 40]
+    >>> timed = {"closer": 3, "ranked 2 of 4": 6}
+    >>> rehearsal = rehearse(items=6, groups=2, budget=40, questions=timed, runs=1, progress=False)
+    >>> rehearsal.table.query("minutes == 2")[["question", "answers"]].values.tolist()
+    [['closer', 40], ['ranked 2 of 4', 20]]
     """
     if judges_by not in ("rank", "distance", "label"):
         raise InputError(f"judges_by is 'rank', 'distance' or 'label', not {judges_by!r}.")
@@ -176,8 +219,10 @@ def rehearse(
             "A rehearsal needs an accuracy between 0.5 and 0.97, a run, and an answer from each participant."
         )
     guess = _read_guess(distances, items, labels, features, groups)
+    kinds = _read_questions(["closer"] if questions is None else questions, guess.n)
     if budget is None:
-        budget = guess.n * (_ANSWERS_PER_ITEM if guess.features is None else _ANSWERS_PER_ITEM_WITH_FEATURES)
+        pairs = guess.n * (_ANSWERS_PER_ITEM if guess.features is None else _ANSWERS_PER_ITEM_WITH_FEATURES)
+        budget = round(pairs * _assumed_seconds(Task()) / _assumed_seconds(kinds[0].task))
         budget = min(budget, MAX_ANSWERS)
     most_items = MAX_ITEMS_WITH_FEATURES if by_label and guess.features is not None else MAX_ITEMS
     if guess.n > most_items or not 8 <= budget <= MAX_ANSWERS:
@@ -185,25 +230,79 @@ def rehearse(
             f"A rehearsal takes up to {MAX_ITEMS:,} items, or {MAX_ITEMS_WITH_FEATURES:,} with features and "
             f"raters who judge by label, and a budget from 8 to {MAX_ANSWERS:,}."
         )
-    budgets = [min(budget, question_count(guess.n)) // part for part in (8, 4, 2, 1)]
+    budgets = {kind: _budgets(kind, budget * kinds[0].seconds, guess.n) for kind in kinds}
+    studies = list(product(kinds, ["adaptive", "random"] if questions is None else ["adaptive"]))
 
     rows: list[dict[str, Any]] = []
     with Progress(progress) as shown:
         for random in np.random.default_rng(seed).spawn(runs):
             rater, truth = _cast(guess, "label" if by_label else judges_by, accuracy, random)
-            for strategy in ("adaptive", "random"):
-                shown.update("Rehearsing", len(rows) / (2 * runs * len(budgets)))
+            for kind, strategy in studies:
+                shown.update("Rehearsing", len(rows) / (runs * len(studies) * len(_BUDGET_PARTS)))
                 answers = simulate_study(
-                    rater, budgets[-1], random, adaptive=strategy == "adaptive", features=guess.features
+                    rater,
+                    budgets[kind][-1],
+                    random,
+                    adaptive=strategy == "adaptive",
+                    features=guess.features,
+                    question=kind.name,
                 )
-                for count in filter(None, budgets):
-                    result = analyze(answers.select(slice(count)), features=guess.features, method="model")
-                    rows.append({"strategy": strategy, "answers": count, **_scores(result, truth)})
-    table = pd.DataFrame(rows).groupby(["strategy", "answers"], as_index=False).mean()
-    participants = np.ceil(table["answers"] / answers_per_participant).astype(int)
-    table.insert(2, "participants", participants)
-    table.insert(3, "cost", np.nan if cost_per_participant is None else participants * cost_per_participant)
-    return Rehearsal(table, guess.n, accuracy, by_label, guess.is_features_alone)
+                for count in budgets[kind]:
+                    result = analyze(answers[answers.answer < count], features=guess.features, method="model")
+                    case = {"question": kind.name, "strategy": strategy, "answers": count}
+                    rows.append({**case, **_scores(result, truth)})
+    table = pd.DataFrame(rows).groupby(["question", "strategy", "answers"], as_index=False, sort=False).mean()
+    seconds = {kind.name: kind.seconds for kind in kinds}
+    time = table["answers"] * table["question"].map(seconds)
+    participants = np.ceil((time / (answers_per_participant * kinds[0].seconds)).round(9)).astype(int)
+    table.insert(3, "participants", participants)
+    table.insert(4, "cost", np.nan if cost_per_participant is None else participants * cost_per_participant)
+    if questions is None:
+        return Rehearsal(table.drop(columns="question"), guess.n, accuracy, by_label, guess.is_features_alone)
+    table.insert(3, "minutes", time / 60)
+    assumed = tuple(kind.name for kind in kinds if kind.is_assumed)
+    return Rehearsal(table, guess.n, accuracy, by_label, guess.is_features_alone, seconds, assumed)
+
+
+class _TimedQuestion(NamedTuple):
+    """A kind of question, and the time for one answer, which the user gave or which is assumed."""
+
+    name: str
+    task: Task
+    seconds: float
+    is_assumed: bool
+
+
+def _read_questions(questions: Sequence[str] | Mapping[str, float | None], n: int) -> list[_TimedQuestion]:
+    if not isinstance(questions, Mapping):
+        questions = dict.fromkeys([questions] if isinstance(questions, str) else questions)
+    if not questions:
+        raise InputError("Give at least one kind of question, such as 'closer'.")
+    kinds = []
+    for name, seconds in questions.items():
+        task = Task.named(name)
+        if task.options >= n:
+            raise InputError(f"{name!r} takes {task.options + 1} items, and there are {n}.")
+        if seconds is not None and not (isinstance(seconds, Real) and 0 < seconds < math.inf):
+            raise InputError(f"The time for {name!r} is a number of seconds above 0, not {seconds!r}.")
+        kinds.append(_TimedQuestion(name, task, seconds or _assumed_seconds(task), seconds is None))
+    return kinds
+
+
+def _assumed_seconds(task: Task) -> float:
+    """A second for each item that is shown and for each pick. It is a placeholder, and no measurement."""
+    return task.options + 1 + task.picks
+
+
+def _budgets(kind: _TimedQuestion, seconds: float, n: int) -> list[int]:
+    """The numbers of answers at which to score a study that has so much time, in ascending order."""
+    answers = min(round(seconds / kind.seconds), kind.task.question_count(n))
+    if not 1 <= answers <= min(MAX_ANSWERS, MAX_TRIPLETS // kind.task.triplets):
+        raise InputError(
+            f"The budget's time comes to {answers:,} answers of {kind.name!r}. A rehearsal takes from 1 to "
+            f"{min(MAX_ANSWERS, MAX_TRIPLETS // kind.task.triplets):,} of them."
+        )
+    return [answers // part for part in _BUDGET_PARTS if answers >= part]
 
 
 class _Guess(NamedTuple):
@@ -266,7 +365,7 @@ def _cast(
     judges_by: Literal["rank", "distance", "label"],
     accuracy: float,
     random: np.random.Generator,
-) -> tuple[SimulatedRater | LabelRater, _Truth]:
+) -> tuple[Rater, _Truth]:
     """Settle the truth for one run, and make a rater who follows it."""
     from scipy.spatial.distance import cdist
 

@@ -153,18 +153,33 @@ def compare(
 @click.option(
     "--judges-by", type=click.Choice(["rank", "distance", "label"]), default="rank", show_default=True
 )
+@click.option(
+    "--question",
+    metavar="KIND[=SECONDS]",
+    multiple=True,
+    help="A kind to compare by participant time: closer, odd-one-out, most-central, or the like of "
+    "'nearest 2 of 8' and 'ranked 2 of 8'. Without the seconds for an answer, they are assumed.",
+)
 @click.option("--answers-per-participant", default=100, show_default=True)
 @click.option("--cost-per-participant", type=float)
 @click.option("--runs", default=2, show_default=True, help="How many studies to average over.")
 @click.option("--out", metavar="PICTURE", default="rehearsal.png", show_default=True)
 @seed_option
 @force_option
-def rehearse(distances: str | None, out: str, force: bool, **options: Any) -> None:
+def rehearse(distances: str | None, question: tuple[str, ...], out: str, force: bool, **options: Any) -> None:
     """Run a planned study on simulated raters, and plot quality against budget."""
     check_picture(out, force)
-    rehearsal = tp.rehearse(distances, **options)
+    rehearsal = tp.rehearse(distances, questions=dict(map(_timed_question, question)) or None, **options)
     click.echo(rehearsal.summary())
     save_picture(rehearsal.plot, out, force)
+
+
+def _timed_question(given: str) -> tuple[str, float | None]:
+    kind, equals, seconds = given.partition("=")
+    try:
+        return kind.strip(), float(seconds) if equals else None
+    except ValueError:
+        raise InputError(f"--question takes KIND=SECONDS, as in closer=3.5, not {given!r}.") from None
 
 
 def _picture_format(path: str) -> str:

@@ -1,5 +1,6 @@
 """The kind of question that a study asks, and how replies to such questions become answers."""
 
+import math
 import re
 from collections.abc import Sequence
 from typing import Any, NamedTuple, Self
@@ -80,6 +81,18 @@ class Task(NamedTuple):
     def is_pair(self) -> bool:
         """Whether it comes to "is the anchor closer to left or to right?", so that a reply is a `Choice`."""
         return self.has_anchor and self.options == 2
+
+    @property
+    def triplets(self) -> int:
+        """How many triplets a simulated answer implies."""
+        if not self.has_anchor:
+            return 2
+        among_picks = math.comb(self.picks, 2) if self.kind is AnswerKind.RANKED else 0
+        return self.picks * (self.options - self.picks) + among_picks
+
+    def question_count(self, n: int) -> int:
+        """How many different questions `n` items allow."""
+        return n * math.comb(n - 1, self.options) if self.has_anchor else math.comb(n, self.options + 1)
 
     def among(self, n: int) -> Self:
         """The task with no more options than `n` items allow."""
