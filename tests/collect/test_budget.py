@@ -5,7 +5,7 @@ import pytest
 
 import triplet_pald as tp
 from tests.simulated import Judge, clicker, clustered, honest, names, study_of, survey
-from triplet_pald.sampling.sampler import next_questions
+from triplet_pald.sampling.sampler import next_option_sets
 from triplet_pald.sampling.simulation import simulate_study, simulated_rater
 from triplet_pald.triplets import Reason
 
@@ -68,7 +68,7 @@ def test_items_added_mid_study_are_covered():
     distances, study = clustered(3, 8), study_of(22)
     study.collect(noisy(distances), budget=600)
     study.add_items(names(24))
-    batch = next_questions(study.triplets(), 100, np.random.default_rng(0))
+    batch = next_option_sets(study.triplets(), 100, np.random.default_rng(0)).as_pairs()
     assert (batch.anchor >= 22).sum() >= 20
     assert ((batch.anchor != batch.left) & (batch.left != batch.right) & (batch.right != batch.anchor)).all()
     study.collect(noisy(distances), budget=900)

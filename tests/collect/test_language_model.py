@@ -5,6 +5,7 @@ import subprocess
 import sys
 import time
 from email.utils import formatdate
+from functools import partial
 from itertools import pairwise
 from pathlib import Path
 
@@ -396,10 +397,13 @@ def test_against_a_real_server(study):
                     if server.poll() is not None or probe.connect_ex(("127.0.0.1", port)) == 0:
                         break
                 time.sleep(0.5)
-            oracle = tp.by_language_model(name, base_url=f"http://127.0.0.1:{port}/v1", max_tokens=4)
-            collected = study.collect(oracle, budget=4, workers=1)
+            oracle = partial(tp.by_language_model, name, base_url=f"http://127.0.0.1:{port}/v1", max_tokens=4)
+            collected = study.collect(oracle(), budget=4, workers=1)
+            assert collected.total == study.triplets().rows == 4
+            ranked = study.collect(oracle(options=6), budget=2, workers=1, source="rankings")
         finally:
             server.kill()
-    assert collected.total == study.triplets().rows == 4
+    assert study.triplets().answers().option_count.tolist() == [2] * 4 + [6] * 2
+    assert 1 < (ranked.usage["prompt_tokens"] / 2) / (collected.usage["prompt_tokens"] / 4) < 7 / 3
     assert collected.usage["prompt_tokens"] > 4 * 50
     assert 4 <= collected.usage["completion_tokens"] <= 16

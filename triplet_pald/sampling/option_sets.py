@@ -63,8 +63,7 @@ def ranked_graded_sets(
 
     def beliefs(anchor: Ints, pools: Ints) -> tuple[Floats, Floats, Floats]:
         pairs = np.broadcast_to(anchor, pools.shape).ravel(), pools.ravel()
-        fixed = fit.draws[0].fixed_squares(*pairs)
-        farness = np.array([draw.farness_of(*pairs, fixed).reshape(pools.shape) for draw in fit.draws])
+        farness = fit.farness_by_draw(*pairs).reshape(-1, *pools.shape)
         return farness, np.zeros(pools.shape), importance[anchor, pools]
 
     return _ranked_sets(anchor, pools, options, beliefs)
@@ -88,8 +87,8 @@ def ranked_kind_sets(
     doubtful anchor can be tried against several kinds at once, and a firm one can sort many doubtful items.
     """
     n, firmness = evidence.n, fit.partitions.firmness(fit.partitions.consensus)
-    times_shown = np.bincount(np.concatenate(evidence.shown()), minlength=n) / (options - 1)
-    unseen = kind_questions.UNSEEN_DOUBT * np.maximum(0.5 ** (times_shown / 3), 0.01)
+    # An option learns as much as an anchor here, and a pair shows three items for each time as an anchor.
+    unseen = kind_questions.UNSEEN_DOUBT * np.maximum(0.5 ** (evidence.appearances() / 3), 0.01)
     doubt = np.maximum(1 - firmness, 0) + unseen
     subject = random.choice(
         anchors, _CANDIDATES_PER_QUESTION * batch, p=doubt[anchors] / doubt[anchors].sum()
