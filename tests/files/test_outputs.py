@@ -159,7 +159,7 @@ _WRITERS = {
     "named draft": "del os.O_TMPFILE\nwith atomic_write('out.csv') as stream: stall(stream)",
     "folder": "write_files('.', {'a': lambda stream: stream.write(b'private'), 'b': stall})",
     "database": "with atomic_path('copy.db') as draft: stall(draft.open('wb'))",
-    "workbook": "import openpyxl, triplet_pald as tp\nopenpyxl.Workbook.save = lambda *_: stall()\n"
+    "workbook": "import xlsxwriter, triplet_pald as tp\nxlsxwriter.Workbook.close = lambda *_: stall()\n"
     "tp.write_triplets(tp.Triplets.of('abc', [0], 1, 2, 0), 'out.xlsx')",
 }
 

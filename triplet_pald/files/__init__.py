@@ -2,11 +2,11 @@
 
 reading.py     the entry points, which take these steps in turn
 unpacking.py   1. a path becomes bytes: folders, zips and compression
-tables/        2. bytes become a table. A new file format goes in tables/containers.py
-roles/         3. columns get roles. A new tool's export is declared in roles/tools.py
-answers/       4. rows become answers
-numbers/       or, after step 2, the table becomes a matrix or points
-item_lists.py  or a list of items
-preview.py     what a reading would give, with the options that it needs
+containers.py  2. bytes become a table (table.py, cells.py). A new file format goes here
+columns.py     3. columns get roles (vocabulary.py). A new tool's export is declared in tools.py
+conversion.py  4. rows become answers (rows.py, trials.py, choices.py, details.py)
+matrices.py    or, after step 2, the table's numbers (number_blocks.py) become a matrix or points
+item_lists.py  or it becomes a list of items
+preview.py     what a reading would give, with the options that proposals.py finds for it
 output/        writing, and archives.py for a whole study
 """

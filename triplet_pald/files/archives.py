@@ -15,13 +15,13 @@ import numpy as np
 from triplet_pald import __version__
 from triplet_pald.errors import InputError
 from triplet_pald.features import FEATURE_METRICS, Features, FeatureSpace
-from triplet_pald.files.answers.conversion import read_table
+from triplet_pald.files.columns import find_layout
+from triplet_pald.files.conversion import read_table
+from triplet_pald.files.delimited import delimited_table
 from triplet_pald.files.output.encoders import encode
 from triplet_pald.files.output.writing import OptionalColumns, answer_table
+from triplet_pald.files.proposals import unrecognised
 from triplet_pald.files.read_options import Reading, ReadOptions
-from triplet_pald.files.roles.columns import find_layout
-from triplet_pald.files.roles.proposals import unrecognised
-from triplet_pald.files.tables.delimited import DelimitedTable
 from triplet_pald.files.unpacking import File
 from triplet_pald.items import Item, reconcile
 from triplet_pald.media.checking import archived_item
@@ -147,13 +147,13 @@ def read_archive(files: list[File], place: str, options: ReadOptions, known: Col
         sources = [_source(**entry) for entry in manifest["sources"]]
         survey = [restored(entry, place) for entry in manifest.get("survey", ())]
         features = _features(manifest["features"], inside, items) if "features" in manifest else None
-        table, rows = DelimitedTable(inside[_ANSWERS], None, is_verbatim=True), manifest["rows"]
+        table, rows = delimited_table(inside[_ANSWERS]), manifest["rows"]
     except InputError:
         raise
     except (KeyError, TypeError, ValueError, RecursionError) as error:
         raise InputError(f"{place} is a damaged archive: {error} is missing or wrong.") from error
     if not (layout := find_layout(table)):
-        raise unrecognised(table)
+        raise unrecognised([table])
     ids = [item.id for item in items]
     reading = read_table(table, layout._replace(is_verbatim=True), ReadOptions(similar_names="keep"), ids)
     triplets = reading.triplets.on_items(ids).on_sources(sources)

@@ -12,9 +12,10 @@ import pandas as pd
 
 from triplet_pald.disk.plain_files import FilePath
 from triplet_pald.errors import InputError
-from triplet_pald.files.tables.cells import TextColumn, simplified
-from triplet_pald.files.tables.containers import TABLE_SUFFIXES, tables_in
-from triplet_pald.files.tables.table import Table, of_frame, of_rows
+from triplet_pald.files.cells import TextColumn, simplified
+from triplet_pald.files.containers import TABLE_SUFFIXES, tables_in
+from triplet_pald.files.delimited import delimited_table
+from triplet_pald.files.table import Table, of_frame
 from triplet_pald.files.unpacking import File, plain_file, unpack
 from triplet_pald.items import Item, SimilarNames, SimilarNamesError, reconcile
 from triplet_pald.media.checking import MEDIA_SUFFIXES, UNSHOWABLE_SUFFIXES, media_item, playable
@@ -121,50 +122,41 @@ def _media_among(files: list[File]) -> LocatedItems:
 
 
 def _listed(file: File, folder: Path | None, encoding: str | None) -> LocatedItems:
-    if file.suffix in TABLE_SUFFIXES and file.suffix != ".txt":
-        sheets = tables_in(file, encoding)
-        if sheets[0].separator != " " and (
-            not sheets[0].separator or len(sheets[0].columns(0)) > 1 or b'"' in file.data
-        ):
-            return _tabled(sheets, folder)
-    lines = list(enumerate(re.split(r"\r\n|\r|\n", file.text(encoding)), 1))
-    lines = [(number, line) for number, line in lines if not re.match(r'# |"?sep=."?\Z', line)] or [(1, "")]
-    if file.suffix not in (".csv", ".tsv"):
-        if (
-            "id" in (titles := [simplified(cell) for cell in re.split("[\t,;]", lines[0][1])])
-            and len(titles) > 1
-        ):
-            return _tabled(tables_in(file, encoding), folder)
-        kept = ((number, line) for number, line in lines if line.strip())
-        return ((f"{file.place}, line {number}", Item(line)) for number, line in kept)
-    # One column, whose spaces part no cells.
-    rows = {number: [re.sub(r'\A"(.*)"\Z', r"\1", line).replace('""', '"')] for number, line in lines}
-    return _tabled([of_rows(file.place, rows, "line")], folder)
+    """A file's items: from a table, or else one to a line."""
+    if file.suffix in TABLE_SUFFIXES and file.suffix not in (".txt", ".csv", ".tsv", ".tab"):
+        return _tabled(tables_in(file, encoding), folder)
+    lines = enumerate(re.split(r"\r\n|\r|\n", file.text(encoding)), 1)
+    kept = [
+        (number, line) for number, line in lines if line.strip() and not re.match(r'# |"?sep=."?\Z', line)
+    ]
+    titles = [simplified(cell) for cell in re.split("[\t,;]", kept[0][1])] if kept else []
+    if kept and (file.suffix in (".csv", ".tsv", ".tab") or ("id" in titles and len(titles) > 1)):
+        return _tabled([delimited_table(file, encoding, spaces_part=False)], folder)
+    return ((f"{file.place}, line {number}", Item(line)) for number, line in kept)
 
 
 def _header(table: Table) -> tuple[int, dict[str, int]] | None:
     """The first row of items and the column of each role, or None if the table has neither."""
-    widest = max((sum(map(bool, cells)) for cells in table.head), default=0)
-    for row, cells in enumerate(table.head[: 1 if table.has_header else 30]):
-        keys, found = [simplified(cell) for cell in cells], dict[str, int]()
+    rows = [row for row, cells in enumerate(table.head) if any(cells) and not cells[0].startswith("# ")]
+    is_list = all(sum(map(bool, table.head[row])) == 1 for row in rows)
+    # In a list of words, "name" or "image" further down than a title is an item.
+    for row in rows[: 1 if table.has_header else 2 if is_list else 30]:
+        keys, found = [simplified(cell) for cell in table.head[row]], dict[str, int]()
         for role, names in _COLUMNS.items():
-            columns = [keys.index(name) for name in names if name in keys]
-            if free := [column for column in columns if column not in found.values()]:
+            if free := [
+                keys.index(name) for name in names if name in keys and keys.index(name) not in found.values()
+            ]:
                 found[role] = free[0]
-        is_below_title = row == 2 and not any(table.head[1])
-        # In a list of words, "name" or "image" further down is an item.
-        if found and (
-            sum(map(bool, cells)) > 1 or (widest == 1 and (row <= _first_row(table) or is_below_title))
-        ):
+        is_below_title = row == rows[0] or (
+            not table.has_header and table.numbers()[row] > table.numbers()[rows[0]] + 1
+        )
+        if found and (is_below_title if is_list else sum(map(bool, keys)) > 1):
             return row + 1, found
-    if widest == 1 and (start := _first_row(table)) < len(table.head):
-        return start + table.has_header, {"id": next(n for n, cell in enumerate(table.head[start]) if cell)}
+    if is_list and rows:
+        return rows[0] + table.has_header, {
+            "id": next(n for n, cell in enumerate(table.head[rows[0]]) if cell)
+        }
     return None
-
-
-def _first_row(table: Table) -> int:
-    filled = (row for row, cells in enumerate(table.head) if any(cells) and not cells[0].startswith("# "))
-    return next(filled, len(table.head))
 
 
 def _tabled(sheets: list[Table], folder: Path | None) -> LocatedItems:
@@ -177,28 +169,26 @@ def _tabled(sheets: list[Table], folder: Path | None) -> LocatedItems:
             "media. A plain list, with one item to a line, can be saved as .txt."
         )
     table, (start, columns) = found[0]
-    cells = dict(zip(columns, map(TextColumn.of, table.columns(start, list(columns.values()))), strict=True))
-    count = len(next(iter(cells.values())).codes)
-    for row, where in enumerate(table.where(range(start, start + count))):
+    cells = {role: TextColumn.of(table.column(column, start)) for role, column in columns.items()}
+    is_long = table.misshapen(start, 0 if table.lengths is None else table.lengths[max(start - 1, 0)], 0)
+    for row, where in enumerate(table.where(range(start, start + len(is_long)))):
         place = f"{table.place}, {where}"
         name, text, media = (cells[role].at(row) if role in cells else "" for role in _COLUMNS)
-        if table.misshapen.get(row, 0) > len(table.head[max(start - 1, 0)]):
+        path = PurePosixPath(media.replace("\\", "/"))
+        if is_long[row]:
             raise InputError(
                 f"{place}: it has more cells than the header. Put quotes round text with commas."
             )
         if "id" not in cells:
-            name, text = (PurePosixPath(media.replace("\\", "/")).name, text) if media else (text, "")
+            name, text = (path.name, text) if media else (text, "")
         if media and folder is None:
             raise InputError(f"{place}: a zipped or uploaded table cannot name media. Zip the media alone.")
         if media and folder:
             try:
-                yield (
-                    place,
-                    media_item(name, _file(folder / media.replace("\\", "/")))._replace(text=text or None),
-                )
+                yield place, media_item(name, _file(folder / path))._replace(text=text or None)
             except InputError as error:
                 raise InputError(f"{place}: {error}") from error
-        elif name or text:
+        elif (name or text) and not (len(table.columns) == 1 and name.startswith("# ")):
             yield place, Item(name, text or None)
 
 

@@ -4,20 +4,21 @@ import warnings
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-import numpy as np
-
+from triplet_pald.answers import AnswerKind
 from triplet_pald.disk.plain_files import FilePath
 from triplet_pald.errors import InputError
+from triplet_pald.files.containers import tables_among, tables_in
+from triplet_pald.files.proposals import header_of
 from triplet_pald.files.read_options import AmbiguousError, ReadOptions, flags
 from triplet_pald.files.reading import Answers, Measures, read_any
-from triplet_pald.files.roles.proposals import header_of
-from triplet_pald.files.roles.vocabulary import ROLES as ROLES
-from triplet_pald.files.tables.containers import tables_among, tables_in
 from triplet_pald.files.unpacking import unpack
-from triplet_pald.triplets import UNNAMED, Choice, Triplets
+from triplet_pald.files.vocabulary import ROLES as ROLES
+from triplet_pald.triplets import UNNAMED, Triplets
 from triplet_pald.wording import counted, listed, printable
 
 _EXAMPLES = 5
+_ROWS_OF_EXAMPLES = 50_000
+"""More than the triplets that so many of the largest answers imply."""
 
 
 @dataclass(frozen=True)
@@ -121,21 +122,26 @@ def _header(path: FilePath, options: dict[str, Any]) -> list[str]:
 
 
 def _in_words(triplets: Triplets) -> list[str]:
-    """The first choices and ties. The triplets of one answer share a line."""
-    answers: dict[tuple[str, int], list[str]] = {}
-    for row in np.flatnonzero(triplets.is_comparison)[:1000]:
-        anchor, *options = (
-            triplets.items[side[row]] for side in (triplets.anchor, triplets.left, triplets.right)
-        )
-        near, far = options[::-1] if triplets.choice[row] == Choice.RIGHT else options
-        verb = (
-            "is as close to {} as to {}"
-            if triplets.choice[row] == Choice.TIE
-            else "is closer to {} than to {}"
-        )
-        key = triplets.sources[triplets.source[row]].name, int(triplets.answer[row])
-        answers.setdefault(key, []).append(f"{anchor} {verb.format(near, far)}")
-    lines = (
-        ("" if name == UNNAMED else f"{name}: ") + listed(said, 3) for (name, _), said in answers.items()
-    )
-    return list(lines)[:_EXAMPLES]
+    """The first answers, without skips and checks."""
+    answers, lines = triplets.comparisons()[:_ROWS_OF_EXAMPLES].answers(), []
+    for row in range(min(len(answers), _EXAMPLES)):
+        kind, anchor = answers.kind[row], triplets.items[answers.anchor[row]]
+        options = [triplets.items[item] for item in answers.options[row] if item >= 0]
+        picks = [options[place] for place in answers.picks[row] if place >= 0]
+        shown, others = listed(options), [name for name in options if name not in picks]
+        if not picks:
+            said = (
+                f"{anchor} is as close to {' as to '.join(options)}"
+                if answers.has_anchor[row]
+                else f"{shown} are equally alike"
+            )
+        elif len(options) == 2:
+            said = f"{anchor} is closer to {picks[0]} than to {others[0]}"
+        elif answers.has_anchor[row]:
+            said = f"of {shown}, the nearest to {anchor} {'is' if len(picks) == 1 else 'are'} "
+            said += ", then ".join(picks) if kind == AnswerKind.RANKED else listed(picks)
+        else:
+            said = f"of {shown}, {picks[0]} is the {'odd one out' if kind == AnswerKind.ODD_ONE_OUT else 'most central'}"
+        name = triplets.sources[answers.source[row]].name
+        lines.append(said if name == UNNAMED else f"{name}: {said}")
+    return lines

@@ -59,6 +59,11 @@ class AmbiguousError(InputError):
         super().__init__(message)
         self.proposal = proposal
 
+    @classmethod
+    def offering(cls, condition: str, **proposal: Any) -> Self:
+        """The error that advises the proposal, after words like "If f is left"."""
+        return cls(f"{condition}, pass {flags(**proposal)} ({next(iter(proposal))}= in Python).", **proposal)
+
 
 def as_list(value: Any) -> list[Any]:
     return list(value) if isinstance(value, list | tuple | set) else [value]
@@ -79,8 +84,9 @@ def flags(**options: Any) -> str:
             words.append(flag)
         elif name == "where" and value:
             words += [word for key in value for one in as_list(value[key]) for word in (flag, f"{key}={one}")]
-        elif isinstance(value, Mapping) and value:
-            words += [flag, ",".join(f"{key}={'+'.join(as_list(value[key] or ''))}" for key in value)]
+        elif isinstance(value, Mapping) and value:  # A column's name is known without its commas.
+            pairs = (f"{key}={'+'.join(as_list(value[key] or '')).replace(',', '')}" for key in value)
+            words += [flag, ",".join(pairs)]
         elif value:
             words += [flag, ",".join(as_list(value))]
     return printable(shlex.join(words))
@@ -88,9 +94,10 @@ def flags(**options: Any) -> str:
 
 @dataclass(frozen=True)
 class Account:
-    """How many rows of a table were of each kind, the columns that were read, and what to look into."""
+    """A table's answers by outcome and its other rows by kind, the columns read, and what to look into."""
 
     place: str
+    rows: int
     counts: Counter[str]
     columns: dict[str, str] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
@@ -99,7 +106,7 @@ class Account:
         kinds = [*_ALWAYS_SHOWN, *(kind for kind in _OTHER_KINDS if self.counts[kind])]
         shown = ", ".join(f"{self.counts[kind]:,} {kind}" for kind in kinds)
         used = printable(", ".join(f"{role}={column}" for role, column in self.columns.items()))
-        rows = f"{self.place}: {counted(self.counts.total(), 'row')}: {shown}."
+        rows = f"{self.place}: {counted(self.rows, 'row')}: {shown}."
         return f"Columns: {used}\n{rows}" if used else rows
 
 

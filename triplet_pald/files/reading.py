@@ -2,7 +2,6 @@
 
 import os
 import warnings
-from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
@@ -13,15 +12,15 @@ from triplet_pald.disk.plain_files import FilePath
 from triplet_pald.errors import InputError
 from triplet_pald.features import Features
 from triplet_pald.files import archives
-from triplet_pald.files.answers.cblearn import from_cblearn
-from triplet_pald.files.answers.conversion import count_kinds, read_table
-from triplet_pald.files.numbers.blocks import NoNumbersError, NumberTable, read_numbers
-from triplet_pald.files.numbers.measures import kind_of, measures_of
+from triplet_pald.files.cblearn import from_cblearn
+from triplet_pald.files.columns import find_layout
+from triplet_pald.files.containers import tables_among, tables_in
+from triplet_pald.files.conversion import count_answers, read_table
+from triplet_pald.files.matrices import kind_of, measures_of
+from triplet_pald.files.number_blocks import Block, NoNumbersError, read_block
+from triplet_pald.files.proposals import UnrecognisedError, header_of, unrecognised
 from triplet_pald.files.read_options import Account, AmbiguousError, Reading, ReadOptions
-from triplet_pald.files.roles.columns import find_layout
-from triplet_pald.files.roles.proposals import UnrecognisedError, unrecognised
-from triplet_pald.files.tables.containers import tables_among, tables_in
-from triplet_pald.files.tables.table import Table, of_array, of_frame
+from triplet_pald.files.table import Table, of_array, of_frame
 from triplet_pald.files.unpacking import File, unpack
 from triplet_pald.items import Item, SimilarNames, reconcile
 from triplet_pald.matching.overlap import KnownAnswers
@@ -51,14 +50,14 @@ class Measures(NamedTuple):
 def read_triplets(table: Any, **options: Any) -> Triplets:
     """Read answers from files or from a table in memory.
 
-    The exports of this product, Salmon, NEXT, tripletTools and jsPsych need no options. For others,
-    `triplet-pald inspect` proposes them.
+    The exports of this product, Salmon, NEXT, tripletTools, psiz and jsPsych need no options. For others,
+    `triplet-pald inspect` proposes them. An odd one out or a ranking is one answer, and keeps its kind.
 
     Parameters
     ----------
     table : path, list of paths, DataFrame or array
-        A path leads to a table (CSV, XLSX, JSON, Parquet, NumPy, MATLAB or R), a folder or zip of
-        tables, or a study's archive.
+        A path leads to a table (CSV, XLSX, JSON, Parquet, NumPy, HDF5, MATLAB or R), a folder or zip
+        of tables, or a study's archive.
     columns : mapping or sequence of str, optional
         Column names by role, as in `{"anchor": "probe"}`, or the role of each column in turn.
     codes : mapping, optional
@@ -134,7 +133,7 @@ def read_matrix(
     """
     if kind not in ("distances", "similarities"):
         raise InputError(f"A matrix holds distances or similarities, not {kind!r}.")
-    return measures_of(_numbers_in(unpack(path), str(path), ReadOptions.of(saved)), kind, similar_names)
+    return measures_of(_block_in(path, ReadOptions.of(saved)), kind, similar_names)
 
 
 def read_points(path: FilePath, *, similar_names: SimilarNames = None, **saved: Any) -> pd.DataFrame:
@@ -162,57 +161,59 @@ def read_points(path: FilePath, *, similar_names: SimilarNames = None, **saved: 
     ...     read_points(path).loc["eel", "kg"].item()
     1.5
     """
-    return measures_of(_numbers_in(unpack(path), str(path), ReadOptions.of(saved)), "points", similar_names)
+    return measures_of(_block_in(path, ReadOptions.of(saved)), "points", similar_names)
 
 
 def read_any(path: FilePath, kind: str | None, reading: Mapping[str, Any]) -> Answers | Measures:
     """Read a file as `kind`, or as what it evidently holds."""
-    options, files, place = ReadOptions.of(reading), unpack(path), str(path)
-    if kind in (None, "triplets"):
-        try:
-            parts = list(_read_files(files, place, options))
-        except UnrecognisedError as error:
-            if kind or options.columns or len(files) > 1:
-                raise
-            block, kind = _unless_answers(files, place, options, error)
-        else:
-            warn_of(parts)
-            first, accounts = parts[0], [part.account for part in parts]
-            return Answers(combined(parts, options), accounts, first.content, first.survey, first.features)
+    options = ReadOptions.of(reading)
+    if kind and kind != "triplets":
+        return _measures(_block_in(path, options), kind, options)
+    files = unpack(path)
+    if kind or options.columns or len(files) != 1:
+        parts = list(_read_files(files, str(path), options))
     else:
-        block = _numbers_in(files, place, options)
-    assert kind
-    used = f"Values: {listed(block.header or ['all columns'], 8)}."
-    used += (
-        f" Names: {listed([title or 'the first column' for title in block.titles])}." if block.titles else ""
-    )
-    return Measures(kind, measures_of(block, kind, options.similar_names), printable(used))
+        sheets = tables_in(files[0], options.encoding, options.sheet)
+        try:
+            parts = [_read_sheets(sheets, options)]
+        except UnrecognisedError as error:
+            return _measures(*_unless_answers(sheets, options, error), options)
+    warn_of(parts)
+    first, accounts = parts[0], [part.account for part in parts]
+    return Answers(combined(parts, options), accounts, first.content, first.survey, first.features)
 
 
 def _unless_answers(
-    files: list[File], place: str, options: ReadOptions, as_answers: UnrecognisedError
-) -> tuple[NumberTable, str]:
+    sheets: list[Table], options: ReadOptions, as_answers: UnrecognisedError
+) -> tuple[Block, str]:
     """The numbers in a file and their kind, or else the question that fits the file best."""
     try:
-        block = _numbers_in(files, place, options)
+        block = read_block(sheets, options)
         kind = kind_of(block)
     except InputError as error:
-        proposal = error.proposal if isinstance(error, AmbiguousError) else {}
-        if isinstance(error, NoNumbersError) or (as_answers.proposal and not proposal):
-            raise as_answers from None
-        if proposal or not (isinstance(error, AmbiguousError) or as_answers.names_an_anchor):
+        if isinstance(error, AmbiguousError) and error.proposal:
             raise
-        raise InputError(f"{error} If they are answers: {as_answers}") from None
+        if isinstance(error, NoNumbersError) or as_answers.proposal:
+            raise as_answers from None
+        if isinstance(error, AmbiguousError) or ((header := header_of(sheets[0])) and header.find("anchor")):
+            raise InputError(f"{error} If they are answers: {as_answers}") from None
+        raise
     if kind == "points" and as_answers.proposal:
         raise as_answers
     return block, kind
 
 
-def _numbers_in(files: list[File], place: str, options: ReadOptions) -> NumberTable:
-    file, *others = tables_among(files, place)
+def _measures(block: Block, kind: str, options: ReadOptions) -> Measures:
+    names = listed([title or "the first column" for title in block.titles])
+    used = f"Values: {listed(block.header or ['all columns'], 8)}." + (f" Names: {names}." if names else "")
+    return Measures(kind, measures_of(block, kind, options.similar_names), printable(used))
+
+
+def _block_in(path: FilePath, options: ReadOptions) -> Block:
+    file, *others = tables_among(unpack(path), str(path))
     if others:
-        raise InputError(f"{place} holds several tables. Give one matrix or one table of points.")
-    return read_numbers(tables_in(file, options.encoding, options.sheet), options)
+        raise InputError(f"{path} holds several tables. Give one matrix or one table of points.")
+    return read_block(tables_in(file, options.encoding, options.sheet), options)
 
 
 def warn_of(parts: Iterable[Reading]) -> None:
@@ -226,7 +227,7 @@ def readings(table: Any, options: ReadOptions, known: Collection[str] = ()) -> l
         table = table.to_frame()
     if isinstance(table, Triplets):
         table = table.renamed(reconcile(table.items, known, options.similar_names, settled=True))
-        return [Reading(table, Account("The triplets", Counter(count_kinds(table))))]
+        return [Reading(table, Account("The triplets", table.rows, count_answers(table)))]
     if isinstance(table, tuple) and len(table) == 2 and np.ndim(table[0]) == 2:
         return readings(from_cblearn(*table), options, known)
     if isinstance(table, str | os.PathLike):

@@ -1,1 +1,1 @@
-"""From a table to distances, similarities or points."""
+# SHIM

@@ -6,7 +6,7 @@ import networkx as nx
 import numpy as np
 import pandas as pd
 
-from triplet_pald.files.tables.cells import NOT_XML
+from triplet_pald.files.output.encoders import NOT_XML
 
 
 def write_graphml(graph: Any, stream: IO[bytes]) -> None:

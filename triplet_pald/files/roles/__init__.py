@@ -1,1 +1,1 @@
-"""From a table's header to the role of each column."""
+# SHIM

@@ -1,1 +1,1 @@
-"""From bytes to a table of cells, whatever the container."""
+# SHIM

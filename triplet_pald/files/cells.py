@@ -1,11 +1,15 @@
-"""What the cells of a column mean: names, numbers or times. Columns are Arrow arrays."""
+"""What the cells of a column mean: names, lists, numbers or times. Columns are Arrow arrays."""
 
+import ast
+import html
+import json
 import re
 import unicodedata
 import warnings
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -22,11 +26,10 @@ Cells = Any
 MISSING = ("", "na", "n/a", "nan", "nat", "null", "none", "undefined", "-", "–", ".")
 """How programs write that a number, a time or an answer is missing. As an item's name, each is a name."""
 
-NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
-_FORMULA = re.compile(r"(?!-\d+(\.\d+)?\Z)'*[=+\-@\t\r]")
-_NUMBER_OR_NOTHING = r"^(-?((\d+\.?\d*|\.\d+)(e[+-]?\d+)?|inf(inity)?))?$"
-_NUMERAL = re.compile(r"[+-]?([.,]?\d[\d.,\s]*(e[+-]?\d+)?|inf(inity)?)", re.IGNORECASE)
 DAY_AND_MONTH = r"^(\d{1,2})([/.-])(\d{1,2})[/.-]"
+_FORMULA = re.compile(r"(?!-\d+(\.\d+)?\Z)'*[=+\-@\t\r]")
+_NUMERAL = re.compile(r"[+−-]?([.,]?\d[\d.,\s]*(e[+-]?\d+)?|inf(inity)?)", re.IGNORECASE)
+_MEDIA = re.compile(r"""<(?:img|audio|video|source)\b[^>]*?\bsrc=(?:"([^"]*)"|'([^']*)'|([^\s>]+))""")
 # pandas would turn round the sign of JavaScript's "GMT+0100 (…)", and does not know MTurk's Pacific time.
 _ZONES = {r"(?:GMT|UTC)([+-][\d:]+).*": r"\1", r"\bPST\b": "-0800", r"\bPDT\b": "-0700"}
 _EXCEL_DAYS_TO_1970 = 25569
@@ -45,21 +48,6 @@ def unescape(text: str) -> str:
     return text[1:] if text.startswith("'") and _FORMULA.match(text, 1) else text
 
 
-def to_workbook(text: str) -> str:
-    """XML would turn a carriage return into a line feed, so workbooks have a code for it.
-
-    >>> to_workbook("a\\r"), from_workbook(to_workbook("_x000D_"))
-    ('a_x000D_', '_x000D_')
-    """
-    return re.sub("_(?=x000D|x005F)", "_x005F_", text).replace("\r", "_x000D_")
-
-
-def from_workbook(text: str) -> str:
-    if "_x00" not in text:
-        return text
-    return re.sub("_x(000D|005F)_", lambda code: chr(int(code[1], 16)), text)
-
-
 def trimmed(cell: str) -> str:
     """Without surrounding spaces, and without the byte-order mark that joining two files leaves in a cell."""
     return cell.removeprefix("\ufeff").strip()
@@ -70,13 +58,65 @@ def simplified(text: str) -> str:
     return re.sub(r"[\W_]", "", unicodedata.normalize("NFKC", text).casefold())
 
 
-def plain_code(text: str) -> str:
-    """A code as it is compared: 1.0 is 1, and F and PsychoPy's ['f'] are f."""
-    return re.sub(r"\A\['(.*)'\]\Z|(?<=\d)\.0+\Z", r"\1", text.casefold())
+def plain_code(value: Any) -> str:
+    """A code as it is compared: 1.0 is 1, and F is f."""
+    return re.sub(r"(?<=\d)\.0+\Z", "", str(value).casefold())
 
 
 def is_number(text: str) -> bool:
-    return bool(_NUMERAL.fullmatch(unicodedata.normalize("NFKC", text).strip().replace("−", "-")))
+    return bool(_NUMERAL.fullmatch(text))
+
+
+def is_missing(text: str) -> bool:
+    return text.lower() in MISSING
+
+
+def cell_text(value: Any) -> str:
+    """A cell as text. A number that is whole has no point, as a spreadsheet shows it."""
+    if isinstance(value, str):
+        return value if value.isascii() else value.encode(errors="replace").decode()
+    if isinstance(value, bytes):
+        return value.decode(errors="replace")
+    if isinstance(value, list | tuple | dict | np.ndarray):
+        return json.dumps(value.tolist() if isinstance(value, np.ndarray) else value, default=str)
+    if isinstance(value, bool | np.bool_):
+        return str(value).lower()
+    return "" if pd.isna(value) else str(int(value) if isinstance(value, float) and value % 1 == 0 else value)
+
+
+def media_in(markup: str) -> list[str]:
+    """The files that a piece of HTML shows, without the folder in which Salmon serves them."""
+    return [html.unescape("".join(src)).removeprefix("/static/targets/") for src in _MEDIA.findall(markup)]
+
+
+def shown_by(markup: str) -> str:
+    """The media file or the text that a piece of HTML shows.
+
+    >>> shown_by("<img src='/static/targets/cat.png' />"), shown_by("<p>R&amp;B</p>")
+    ('cat.png', 'R&B')
+    """
+    if not re.match(r"<[a-zA-Z].*>\Z", markup, re.DOTALL):
+        return markup
+    return (media_in(markup) or [html.unescape(re.sub(r"<[^<>]*>", "", markup)).strip()])[0]
+
+
+def entries_in(cell: str) -> list[str] | None:
+    """The entries of a list in JSON, in Python or bare, or the media in HTML. None if the list is damaged.
+
+    >>> entries_in('["a", 7]'), entries_in("['a']"), entries_in("a, b"), entries_in("['a'")
+    (['a', '7'], ['a'], ['a', 'b'], None)
+    """
+    try:
+        entries = json.loads(cell, parse_int=str, parse_float=str)
+    except (ValueError, RecursionError):
+        entries = media_in(cell) or re.split("[,;|]", cell) if cell else []
+        if re.search(r"""\[\s*["']""", cell):
+            try:
+                entries = list(map(str, ast.literal_eval(cell.replace("\xa0", " "))))
+            except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+                return None
+    entries = entries if isinstance(entries, list) else [entries]
+    return [entry.strip() for entry in entries] if all(isinstance(entry, str) for entry in entries) else []
 
 
 def on_all_cores(work: Callable[[Any], Any], parts: Iterable[Any]) -> list[Any]:
@@ -89,32 +129,51 @@ def as_text(cells: Cells) -> Cells:
     return pc.fill_null(cells.cast(pa.string()), "")
 
 
-class TextColumn(NamedTuple):
+@dataclass(eq=False)
+class TextColumn:
     """A column of few distinct texts. Row i holds `values[codes[i]]`, and a value may be listed twice."""
 
     codes: Ints
     values: list[str]
+    title: str = ""
 
     @classmethod
-    def of(cls, cells: Cells, tidy: Callable[[str], str] = trimmed) -> "TextColumn":
-        if not pa.types.is_dictionary(cells.type):
-            cells = pc.dictionary_encode(as_text(cells) if pa.types.is_null(cells.type) else cells)
-        whole = cells.combine_chunks() if isinstance(cells, pa.ChunkedArray) else cells
-        values = [unescape(tidy(value)) for value in as_text(whole.dictionary).to_pylist()]
-        codes = whole.indices
-        if codes.null_count:
-            codes, values = pc.fill_null(codes.cast(pa.int32()), len(values)), [*values, ""]
-        return cls(codes.to_numpy(), values)
+    def of(cls, cells: Cells, title: str = "", tidy: Callable[[str], str] = trimmed) -> "TextColumn":
+        if pa.types.is_dictionary(cells.type):  # A categorical column may list names that no row has.
+            whole = cells.combine_chunks()
+            used = whole.indices.dictionary_encode("encode")
+            codes, distinct = used.indices, whole.dictionary.take(used.dictionary)
+        else:
+            cells = as_text(cells) if pa.types.is_null(cells.type) else cells
+            whole = cells.dictionary_encode("encode").combine_chunks()
+            codes, distinct = whole.indices, whole.dictionary
+        return cls(codes.to_numpy(), [unescape(tidy(text)) for text in as_text(distinct).to_pylist()], title)
 
     def map(self, meaning: Callable[[str], Any], dtype: Any) -> NDArray[Any]:
         """Each row's meaning, worked out once for each distinct text."""
         table = np.array([meaning(value) for value in self.values], dtype)
         if len(table) and (table == table[0]).all():
-            return np.full(len(self.codes), table[0])
+            return np.full(len(self.codes), table[0], dtype)
         return table[self.codes]
 
+    def holds(self, test: Callable[[str], Any]) -> Bools:
+        return self.map(lambda text: bool(test(text)), bool)
+
+    def is_among(self, wanted: Iterable[Any]) -> Bools:
+        codes = set(map(plain_code, wanted))
+        return self.holds(lambda text: plain_code(text) in codes)
+
+    def used(self, rows: Bools) -> list[str]:
+        """The texts that some rows have."""
+        if rows.all():
+            return self.values
+        return [self.values[code] for code in np.flatnonzero(np.bincount(self.codes[rows]))]
+
+    def rewrite(self, change: Callable[[str], str]) -> None:
+        self.values = [change(value) for value in self.values]
+
     def at(self, row: int) -> str:
-        return self.values[int(self.codes[row])]
+        return self.values[self.codes[row]]
 
 
 def numbers(cells: Cells, place: str, separator: str = "", decimal: str | None = None) -> tuple[Any, Bools]:
@@ -123,19 +182,17 @@ def numbers(cells: Cells, place: str, separator: str = "", decimal: str | None =
     if pa.types.is_integer(cells.type) or pa.types.is_floating(cells.type):
         return cells.to_numpy(zero_copy_only=False), unreadable
     text = as_text(cells)
-    is_plain = decimal == "." or (not decimal and separator != ";")
-    if not is_plain or (values := _cast(text, pa.float64())) is None:
-        text = pc.utf8_lower(pc.utf8_trim(text, " \t\xa0[]"))
-        text = pc.if_else(pc.is_in(text, pa.array(MISSING)), "", pc.replace_substring(text, "−", "-"))
-        point, group = (",", ".") if (decimal or _decimal_mark(text, place, separator)) == "," else (".", ",")
-        between = f"[{group} '\xa0\u202f]"
-        grouped = pc.match_substring_regex(text, rf"^[+-]?\d{{1,3}}({between}\d{{3}})+([{point}]\d*)?$")
-        text = pc.if_else(grouped, pc.replace_substring_regex(text, between, ""), text)
-        text = pc.replace_substring(pc.utf8_ltrim(text, "+"), point, ".")
-        unreadable = ~np.asarray(pc.match_substring_regex(text, _NUMBER_OR_NOTHING))
-        text = pc.if_else(unreadable, "", text)
-        values = _cast(text, pa.float64())
-    assert values is not None
+    if decimal == "," or separator == ";" or (values := _cast(text, pa.float64())) is None:
+        text = pc.utf8_lower(pc.utf8_trim(pc.replace_substring(text, "−", "-"), " \t\xa0[]+"))
+        text = pc.if_else(pc.is_in(text, pa.array(MISSING)), "", text)
+        mark = decimal or _decimal_mark(text, place, separator)
+        between = "[., '\xa0\u202f]".replace(mark, "")
+        is_grouped = pc.match_substring_regex(text, rf"^-?\d{{1,3}}({between}\d{{3}})+([{mark}]\d*)?$")
+        text = pc.if_else(is_grouped, pc.replace_substring_regex(text, between, ""), text)
+        text = pc.replace_substring(text, mark, ".")
+        if (values := _cast(text, pa.float64())) is None:
+            values = pd.to_numeric(text.to_pandas(), errors="coerce").to_numpy(float)
+            unreadable = np.isnan(values) & np.asarray(pc.not_equal(text, ""))
     whole = _cast(text, pa.int64()) if (values == np.floor(values)).all() else None
     return values if whole is None else whole, unreadable
 
@@ -153,18 +210,17 @@ def _cast(text: Cells, kind: Any) -> NDArray[Any] | None:
 
 
 def _decimal_mark(text: Cells, place: str, separator: str) -> str:
-    def example(pattern: str) -> str | None:
-        found = text.filter(pc.match_substring_regex(text, f"^[+-]?({pattern})$"))
-        return found[0].as_py() if len(found) else None
+    """The mark that cannot be one between thousands, or that goes with the separator. Else the user says."""
 
-    # A mark is decimal for certain if it follows the other mark, or could not be one between thousands.
+    def example(pattern: str) -> Any:
+        return next(iter(text.filter(pc.match_substring_regex(text, f"^-?({pattern})$"))), None)
+
     for mark, other in (",.", ".,"):
-        before = rf"0?|\d{{4,}}|[\d ]+[{other} ][\d{other} ]+"
-        if example(rf"\d*[{mark}](\d{{1,2}}|\d{{4,}}|\d+e[+-]?\d+)|({before})[{mark}]\d+"):
+        if example(rf"[\d {other}]*[{mark}](\d\d?|\d{{4,}}|\d+e.*)|(0?|\d{{4,}}|.*[ {other}]\d+)[{mark}]\d+"):
             return mark
-    if example(r"\d+(\.\d{3}){2,}") or (separator == ";" and example(r"\d+,\d{3}")):
+    if separator == ";" and example(r"\d+,\d{3}"):
         return ","
-    if separator != "," and (doubtful := example(r"\d+\.\d{3}" if separator == ";" else r"\d+,\d{3}")):
+    if separator != "," and (doubtful := example(r"\d+(\.\d{3})+" if separator == ";" else r"\d+,\d{3}")):
         raise InputError(
             f"{place}: the mark in {doubtful} may be a decimal one or part thousands. Name the decimal mark "
             "with --decimal . or --decimal , (decimal= in Python)."
@@ -186,11 +242,10 @@ def times(cells: Cells, day_first: bool | None = None) -> tuple[NDArray[np.datet
             return values.astype("datetime64[us]"), fine
     text = as_text(cells).to_pandas().str.strip()
     is_count = text.str.fullmatch(r"\d+([.,]\d+)?")
-    count = numbers(pa.array(text.where(is_count).str.replace(",", ".")), "")[0]
+    count = text.where(is_count).str.replace(",", ".").astype(float).to_numpy()
     # The size of a number tells its unit, for any time from 1980 to 2100.
-    seconds = np.full(len(count), np.nan)
-    for guess in (count, count / 1e3, count / 1e6, count / 1e9, (count - _EXCEL_DAYS_TO_1970) * 86400.0):
-        seconds = np.where((guess > 3.2e8) & (guess < 4.1e9), guess, seconds)
+    units = [count, count / 1e3, count / 1e6, count / 1e9, (count - _EXCEL_DAYS_TO_1970) * 86400]
+    seconds = np.select([(guess > 3.2e8) & (guess < 4.1e9) for guess in units], units, np.nan)
     result = np.round(seconds * 1e6).astype("datetime64[us]")
     if (written := ~is_count & text.str.contains(r"\d{4}|\d+[/.-]\d+[/.-]\d+")).any():
         result[written] = _written_times(text[written], day_first)
@@ -205,10 +260,8 @@ def _written_times(text: "pd.Series[str]", day_first: bool | None) -> NDArray[np
         day_first = not (second > 12).any()
     unclear = first != second if day_first is None else (second if day_first else first) > 12
     text = text.mask(text.index.isin(unclear.index[unclear]))
-    if day_first:
-        text = text.str.replace(DAY_AND_MONTH, r"\3\2\1\2", regex=True)
-    for zone, offset in _ZONES.items():
-        text = text.str.replace(zone, offset, regex=True)
+    for written, plain in (_ZONES | ({DAY_AND_MONTH: r"\3\2\1\2"} if day_first else {})).items():
+        text = text.str.replace(written, plain, regex=True)
     with warnings.catch_warnings(action="ignore"):  # that it found no format for the whole column
         parsed = pd.to_datetime(text, utc=True, errors="coerce").dt.as_unit("us")
         rest = pd.to_datetime(text[parsed.isna()], format="mixed", utc=True, errors="coerce").dt.as_unit("us")

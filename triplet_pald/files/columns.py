@@ -1,0 +1,247 @@
+"""Which row of a table is its header, and which column plays which role. Nothing here is a guess."""
+
+import re
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from fnmatch import fnmatchcase
+from functools import cached_property
+from itertools import product
+from typing import Any, NamedTuple
+
+from triplet_pald.errors import InputError
+from triplet_pald.files import vocabulary
+from triplet_pald.files.cells import is_number, simplified
+from triplet_pald.files.own_kinds import KIND_COLUMNS
+from triplet_pald.files.read_options import Columns, as_list, flags
+from triplet_pald.files.table import Table
+from triplet_pald.files.tools import NEXT, Tool, tool_of
+from triplet_pald.files.vocabulary import DETAILS, FORMS, ITEM_ROLES, LISTS, ROLES, Family, names_of
+
+Roles = dict[str, list[int]]
+"""The positions of each role's columns. A role in `LISTS` has one for each entry, or one that holds the list.
+Any other has several where a row holds several raters' answers, or several trials."""
+
+TITLE_ROWS = 30
+_OWN_ROLES = {"anchor", "left", "right", "choice", "answer_id", "source_kind", "exclusion"}
+_COUNTED_OTHERWISE = {"left_votes", "odd_votes", "answered_at", *vocabulary.DURATIONS}
+"""A row with its own time is one answer, so a column of counts beside these counts something else."""
+_BEGINNINGS = tuple(name for role in ("anchor", "odd", "central") for name in names_of(role))
+
+
+class Layout(NamedTuple):
+    """The roles of a table's columns, and its first row of answers.
+
+    Where other columns name the items, the answer may be given in terms of the two with the role `keys`.
+    """
+
+    start: int
+    columns: Roles
+    header: list[str]
+    tool: Tool = Tool()
+    is_verbatim: bool = False
+    """Whether spaces round a name are a part of it, as in an archive, which nobody has typed."""
+
+    @property
+    def is_own(self) -> bool:
+        """Whether this is the table that the product writes."""
+        return _OWN_ROLES.issubset(self.columns)
+
+
+def find_layout(table: Table, given: Columns = None, known: Collection[str] = ()) -> Layout | None:
+    """The roles that the user gave and that the header tells, or None if they make no answer."""
+    given = given.split(",") if isinstance(given, str) else given or {}
+    for role in (role for role in given if role not in (*ROLES, "", "_")):
+        raise InputError(f"{role!r} is not a role that a column can have. They are: {', '.join(ROLES)}.")
+    if not isinstance(given, Mapping):
+        return _by_position(table, given)
+    rows = range(
+        0 if table.array is not None else min(1 if table.has_header else TITLE_ROWS, len(table.head))
+    )
+    return next(filter(None, (Header(table, row, given, known).layout() for row in rows)), None)
+
+
+class Header:
+    """A row of a table, taken as the names of its columns.
+
+    `given` has the user's names by role, and `chosen` their columns. `free` has the other columns by name.
+    """
+
+    def __init__(self, table: Table, row: int, given: Mapping[str, Any], known: Collection[str] = ()) -> None:
+        self.table, self.row, self.given, self._known = table, row, given, known
+        self.titles = table.head[row][: None if table.lengths is None else table.lengths[row]]
+        self.body = list(filter(any, table.head[row + 1 :]))
+        self.keys = [simplified(title) for title in self.titles]
+        self.tool = tool_of(self.keys)
+        self.chosen = {role: self.called(name) for role, name in given.items() if name not in (None, "")}
+        taken = {column for columns in self.chosen.values() for column in columns}
+        reserved = KIND_COLUMNS if {"answerid", *KIND_COLUMNS} <= set(self.keys) else ()
+        self.free: dict[str, int] = {}
+        for column, key in enumerate(self.keys):
+            if column not in taken and key not in reserved:
+                self.free.setdefault(re.sub(f"^({self.tool.prefix})", "", key), column)
+
+    def called(self, name: Any) -> list[int]:
+        """The columns that a user means by a name, by several joined with +, or by a pattern with *."""
+        if str(name) in self.titles:
+            return [self.titles.index(str(name))]
+        if isinstance(name, str) and "*" in name:
+            found = [n for n, title in enumerate(self.titles) if fnmatchcase(title.lower(), name.lower())]
+            return sorted(found, key=lambda n: [*map(int, re.findall(r"\d+", self.titles[n]))])
+        keys = [simplified(str(one)) for one in as_list(name.split("+") if isinstance(name, str) else name)]
+        return [self.keys.index(key) for key in keys] if set(keys) <= set(self.keys) else []
+
+    @cached_property
+    def families(self) -> list[Family]:
+        return vocabulary.families(self.free)
+
+    def cells(self, column: int) -> list[str]:
+        """The first cells of a column that are not empty."""
+        return [cells[column] for cells in self.body if cells[column]]
+
+    def find(self, role: str, ending: str = "") -> list[list[int]]:
+        """The ways to fill a role, the likeliest first."""
+        if role in self.given:
+            return [self.chosen[role]] if role in self.chosen else []
+        named = [[self.free[name + ending]] for name in names_of(role) if name + ending in self.free]
+        if ending or role not in self.tool.patterns:
+            return named
+        matching = [n for n in self.free.values() if re.fullmatch(self.tool.patterns[role], self.keys[n])]
+        matching = [n for n in matching if not vocabulary.is_practice(self.titles[n])]
+        return named + ([matching] if role in LISTS and matching else [[n] for n in matching])
+
+    def layout(self) -> Layout | None:
+        may_be_header = self.given or any(key.startswith(_BEGINNINGS) for key in self.free)
+        if not may_be_header or not all(self.chosen.values()):
+            return None
+        if (roles := max(self._candidates(), key=self._merit, default=None)) is None:
+            return None
+        place = self.table.place
+        if stray := [role for role in self.chosen if role not in roles and role not in DETAILS]:
+            raise InputError(f"{place}: the role {stray[0]!r} does not go with {', '.join(roles)}.")
+        self._add_details(roles)
+        for column in (n for found in roles.values() for n in found if self.keys.count(self.keys[n]) > 1):
+            raise InputError(f"{place} has more than one column called {self.titles[column]!r}. Rename one.")
+        several = {role: len(found) for role, found in roles.items() if len(found) > 1}
+        if len({size for role, size in several.items() if role not in (*LISTS, "keys")}) > 1:
+            raise InputError(f"{place}: {' and '.join(several)} need the same number of columns.")
+        return Layout(self.row + 1, roles, self.titles, self.tool)
+
+    def _candidates(self) -> Iterator[Roles]:
+        """Each way in which the columns make an answer."""
+        endings = (*vocabulary.ENDINGS, *vocabulary.ENDINGS_LAST)
+        endings = tuple(ending for ending in endings if sum(key.endswith(ending) for key in self.keys) > 1)
+        for ending, form in product(endings or [""], FORMS):
+            found, keys = {role: self.find(role, ending) for role in form}, {}
+            for other in ("", *vocabulary.ENDINGS_LAST) if "loser" not in form else ():
+                if not found[form[-1]]:  # The answer is an index or a side, and other columns have the names.
+                    found[form[-1]], left, right = (self.find(r, other) for r in (form[-1], "left", "right"))
+                    keys = {"keys": left[0] + right[0]} if left and right and "left" in form else {}
+            for options in ({}, *self._counted_off(form)) if found[form[-1]] else ():
+                for choice in product(*(found | options).values()):
+                    if len({columns[0] for columns in choice}) == len(form):
+                        yield dict(zip(form, choice, strict=True)) | keys
+
+    def _counted_off(self, form: Sequence[str]) -> Iterator[dict[str, list[list[int]]]]:
+        """The families of columns that may hold a question's options, as stim1, stim2 and stim3 do."""
+        roles = [role for role in form if role in ("left", "right", "first", "second", "options")]
+        if "third" in form or not roles or any(role in self.given for role in roles):
+            return
+        fitting = [
+            family
+            for family in self.families
+            if (len(family.columns) == 2) == (len(roles) == 2)
+            and not ("first" in form and family.marks[0] in ("left", "l"))
+            and not ("center" in family.marks and "anchor" in form)
+        ]
+        # Under an unknown name, only the one family is taken, and only if the user has named the answer.
+        for family in fitting:
+            if family.names_items or (len(fitting) == 1 and form[-1] in self.chosen):
+                parts = [[n] for n in family.columns] if len(roles) == 2 else [family.columns]
+                yield {role: [part] for role, part in zip(roles, parts, strict=True)}
+
+    def _merit(self, roles: Roles) -> tuple[int, ...]:
+        """Columns that the user gave come first, then those that are filled, then names before indices."""
+        naming = [role for role in roles if role in ITEM_ROLES and not (role == "winner" and "keys" in roles)]
+        items = [
+            self.cells(n) for role in naming for n in roles[role] if len(roles[role]) > 1 or role not in LISTS
+        ]
+        are_names = {2 * sum(map(is_number, cells)) < len(cells) for cells in items if cells}
+        # A study that has NEXT's items by their indices keeps to them.
+        are_known = self.tool is NEXT and all(cell in self._known for cells in items for cell in cells)
+        given, filled = len(roles.keys() & self.chosen.keys()), all(self.cells(n[0]) for n in roles.values())
+        return given, filled, are_known, len(are_names) < 2, False not in are_names, max(len(items), 3)
+
+    def _add_details(self, roles: Roles) -> None:
+        """Add the columns that say who answered, when, and so on."""
+        place, item = self.table.place, next(iter(roles.values()))[0]
+        trials = [cells for cells in self.body if cells[item]]
+
+        def filled(ways: list[list[int]]) -> list[list[int]]:
+            return [way for way in ways if any(cells[way[0]] for cells in trials)] or ways[:1]
+
+        is_by_pattern = "choice" not in self.given and not self.free.keys() & set(names_of("choice"))
+        if "choice" in roles and "choice" in self.tool.patterns and is_by_pattern:
+            roles["choice"], *rivals = ways = filled(self.find("choice") or [roles["choice"]])
+            if rivals:
+                titles = ", ".join(repr(self.titles[way[0]]) for way in ways)
+                raise InputError(
+                    f"{place}: the answer may be in {titles}. Name it with --columns choice=NAME."
+                )
+        for role in DETAILS:
+            if found := filled([way for way in self.find(role) if way not in roles.values()]):
+                roles[role] = found[0]
+        if "count" in self.given or _OWN_ROLES.issubset(roles):
+            return
+        if roles.keys() & _COUNTED_OTHERWISE:
+            roles.pop("count", None)
+        elif "count" not in roles and "n" in self.free and [self.free["n"]] not in roles.values():
+            title = self.titles[self.free["n"]]
+            raise InputError(
+                f"{place}: the column {title!r} may count each row's votes. If so, pass --columns "
+                f"count={title}, and if not, --columns count= (columns={{'count': None}} in Python)."
+            )
+
+
+def _by_position(table: Table, given: Sequence[str]) -> Layout:
+    roles = {
+        role: [n for n, one in enumerate(given) if one == role] for role in given if role not in ("", "_")
+    }
+    is_repeated = any(len(found) > 1 for role, found in roles.items() if role not in LISTS)
+    if roles.keys() - set(DETAILS) not in map(set, FORMS) or is_repeated:
+        forms = "; ".join(",".join(form) for form in FORMS)
+        raise InputError(f"The columns {','.join(given)} do not make an answer. These do: {forms}.")
+    start = next((n for n, cells in enumerate(table.head) if sum(map(bool, cells)) > 1), 0)
+    first, *body = table.head[start:] or [[]]
+    first = first[: None if table.lengths is None else table.lengths[start]]
+    if len(first) < len(given) or any(first[len(given) :]):
+        raise InputError(
+            f"{table.place} has {len(first)} columns, and {len(given)} roles were given. Write _ for a "
+            "column that has none."
+        )
+    items = {role: found for role, found in roles.items() if role in (*ITEM_ROLES, "odd", "central")}
+    is_header = table.has_header or (table.array is None and _is_header(table.place, first, body, items))
+    return Layout(start + is_header, roles, first if is_header else [])
+
+
+def _is_header(place: str, first: list[str], body: list[list[str]], items: Roles) -> bool:
+    """Whether the first row names the columns. Its cells are then unlike the items below."""
+    columns = [column for found in items.values() for column in found]
+    titles = {simplified(first[column]) for column in columns}
+    below = {simplified(cells[column]) for cells in body for column in columns} - {""}
+    # pandas numbers an array's columns. A sorted list of triplets begins alike, but keeps to its anchor.
+    is_numbered = first == [str(number) for number in range(len(first))] and body and body[0][0] != "0"
+    if not is_numbered:
+        if below & titles or any(is_number(first[column]) for column in columns):
+            return False
+        is_generic = re.compile(r"[a-z]|(v|x|col|column|item)\d").fullmatch
+        stands_out = all(map(is_number, below)) or (
+            all(map(is_generic, titles)) and not any(map(is_generic, below))
+        )
+        if titles <= {name for role in ROLES for name in (role, *names_of(role))} or (below and stands_out):
+            return True
+        if len(body) < 2 or len(below) > 2 * len(body):
+            return False
+    named = {role: [first[column] for column in found] for role, found in items.items()}
+    raise InputError(
+        f"{place}: the first row may be a header or an answer. If it is a header, pass "
+        f"{flags(columns=named)}. If not, put a header above it."
+    )

@@ -1,0 +1,278 @@
+"""The tables in a file, by its container. A new format is a function here, and a line in `_CONTAINERS`."""
+
+import io
+import json
+import math
+import re
+import warnings
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from triplet_pald.errors import InputError
+from triplet_pald.files.cells import cell_text, is_number
+from triplet_pald.files.delimited import delimited_table
+from triplet_pald.files.table import Table, limit_cells, limit_rows, of_array, of_rows, of_variables
+from triplet_pald.files.tools import JATOS_RESULT, next_records, psiz_columns
+from triplet_pald.files.unpacking import File, limit_size, open_zip
+
+_REFUSED = {
+    rb"\s*\Z": "is empty",
+    rb"\xd0\xcf\x11\xe0": "is an old or locked Excel workbook. Save it as .xlsx with no password, or as CSV",
+    rb"SQLite format 3": "is a database, not a table. To copy a study's answers, export them",
+    rb"MATLAB 7\.3": "is in MATLAB's HDF5 format. Save it again with save(..., '-v7')",
+    rb'\[?\w[^\n,;\t{"]{0,80}\{"[^"\n]+":': "holds JSON between other marks. Remove the marks",
+}
+_WORKSPACES = (".npz", ".mat", ".rds", ".rda", ".rdata", ".hdf5", ".h5")
+
+
+def tables_in(file: File, encoding: str | None = None, sheet: str | None = None) -> list[Table]:
+    """The file's one table, or its sheets or variables: all, or the one named."""
+    for mark, advice in _REFUSED.items():
+        if re.match(mark, file.data):
+            raise InputError(f"{file.place} {advice}.")
+    container = _BY_SUFFIX.get(file.suffix) or next(c for c in _CONTAINERS if re.match(c.mark, file.data))
+    try:
+        with warnings.catch_warnings(action="ignore"):  # about styles and attributes, which are not read
+            tables = container.read(file, encoding, sheet)
+    except InputError:
+        raise
+    except Exception as error:  # The libraries pass on whatever their own parsers raise.
+        raise InputError(f"{file.place} cannot be read as {container.name}: {error}") from error
+    if not tables:
+        raise InputError(f"{file.place} holds no table.")
+    if wanted := [table for table in tables if not sheet or table.sheet in ("", sheet)]:
+        return wanted
+    raise InputError(f"{file.place} has no sheet {sheet!r}. It has: {', '.join(t.sheet for t in tables)}.")
+
+
+def tables_among(files: list[File], place: str) -> list[File]:
+    """The tables of a folder or zip. Text files, and workspaces, count only where there is nothing else."""
+    if results := [file.data for file in files if JATOS_RESULT.fullmatch(file.name)]:
+        return [File("data.txt", place, b"\n".join(results))]
+    tables = [file for file in files if file.suffix in TABLE_SUFFIXES] if len(files) != 1 else files
+    if not tables:
+        raise InputError(f"{place} holds no table ({', '.join(TABLE_SUFFIXES)}).")
+    plain = [file for file in tables if file.suffix not in _WORKSPACES]
+    return [file for file in plain if file.suffix != ".txt"] or plain or tables
+
+
+def _workbook(file: File, _: str | None, wanted: str | None) -> list[Table]:
+    from openpyxl import load_workbook
+    from openpyxl.utils.escape import unescape
+
+    def table(sheet: Any) -> Table:
+        sheet.reset_dimensions()  # Some programs declare them wrongly.
+        rows = ([unescape(cell_text(c.value)) if c.data_type != "e" else "" for c in row] for row in sheet)
+        return of_rows(file.place, {n: row for n, row in enumerate(rows, 1) if any(row)}).named(sheet.title)
+
+    open_zip(file).close()
+    sheets = load_workbook(io.BytesIO(file.data), read_only=True, data_only=True).worksheets
+    named = [sheet for sheet in sheets if sheet.title == wanted]
+    return [table(sheet) for sheet in named or sheets if named or sheet.sheet_state == "visible"]
+
+
+def _parquet(file: File, *_: Any) -> list[Table]:
+    import pyarrow.parquet as pq
+
+    stored = pq.ParquetFile(pa.BufferReader(file.data))
+    limit_rows(file.place, stored.metadata.num_rows)
+    groups = map(stored.metadata.row_group, range(stored.num_row_groups))
+    limit_size(file.place, sum(group.total_byte_size for group in groups), packed=len(file.data))
+    # Text stays encoded, or a few bytes could stand for gigabytes of it.
+    texts = [field.name for field in stored.schema_arrow if "string" in str(field.type)]
+    table = pq.ParquetFile(pa.BufferReader(file.data), read_dictionary=texts).read()
+    names = ["" if name.startswith("__index_level_") else name for name in table.column_names]
+    return [Table(file.place, table.columns, names)]
+
+
+def _numpy(file: File, *_: Any) -> list[Table]:
+    from scipy.sparse import load_npz
+
+    if file.data.startswith(b"PK"):
+        open_zip(file).close()
+    loaded = np.load(io.BytesIO(file.data), allow_pickle=False, max_header_size=1 << 20)
+    if isinstance(loaded, np.ndarray):
+        return [of_array(file.place, loaded)]
+    if {"format", "shape", "data"} <= loaded.keys():
+        return [of_array(file.place, load_npz(io.BytesIO(file.data)))]
+    return of_variables(file.place, dict(loaded))
+
+
+def _hdf5(file: File, *_: Any) -> list[Table]:
+    import h5py
+
+    with h5py.File(io.BytesIO(file.data)) as stored:
+        # A link, or a dataset that is stored outside, would lead to another file of this machine.
+        inside = {
+            name: stored[name] for name in stored if type(stored.get(name, getlink=True)) is h5py.HardLink
+        }
+        datasets = {name: one for name, one in inside.items() if isinstance(one, h5py.Dataset)}
+        limit_size(file.place, sum(one.nbytes for one in datasets.values()), packed=len(file.data))
+        saved = {name: one[()] for name, one in datasets.items() if not (one.external or one.is_virtual)}
+    if "stimulus_set" not in saved:
+        return of_variables(file.place, dict(_variables(saved)))
+    # A Docket has the same arrays, and holds questions that nobody has answered.
+    if saved.get("class_name", saved.get("trial_type")) not in (b"RankObservations", b"Observations"):
+        raise InputError(f"{file.place} is a file of psiz that holds no ranked answers (RankObservations).")
+    columns = psiz_columns(saved)
+    return [Table(file.place, list(columns.values()), list(columns))]
+
+
+def _matlab(file: File, *_: Any) -> list[Table]:
+    from scipy.io import loadmat, whosmat
+
+    stream: Any = io.BytesIO(file.data)
+    cells = sum(int(np.prod(shape, dtype=float)) for _, shape, kind in whosmat(stream) if kind != "sparse")
+    limit_size(file.place, cells, packed=len(file.data))
+    return of_variables(file.place, dict(_variables(loadmat(stream, simplify_cells=True))))
+
+
+def _r_data(file: File, *_: Any) -> list[Table]:
+    from rdata import conversion, parser
+    from scipy.spatial.distance import squareform
+
+    def dist(values: Any, attributes: Mapping[str, Any]) -> pd.DataFrame:
+        labels = attributes.get("Labels")
+        return pd.DataFrame(squareform(np.asarray(values)), labels, labels)
+
+    parsed = parser.parse_data(file.data, extension=".rda" if file.data.startswith(b"RD") else ".rds")
+    content = conversion.convert(parsed, constructor_dict={**conversion.DEFAULT_CLASS_MAP, "dist": dist})
+    return of_variables(file.place, dict(_variables(content)))
+
+
+def _variables(value: Any, name: str = "data") -> Iterator[tuple[str, Any]]:
+    """The arrays and DataFrames in a workspace, also within its structs and lists."""
+    if isinstance(value, Mapping):
+        for key, inner in value.items():
+            yield from _variables(inner, str(key) if name == "data" else f"{name}.{key}")
+    elif isinstance(value, list) and _are_objects(value):  # MATLAB's array of structs
+        yield name, pd.DataFrame(value)
+    elif hasattr(value, "to_pandas") and value.ndim == 2:  # R's matrix with names for its rows or columns
+        frame = value.to_pandas().rename_axis(index=None, columns=None)
+        yield name, frame.add_prefix("V") if list(value.coords) == [value.dims[0]] else frame
+    elif isinstance(value, pd.DataFrame):  # R's row names may be ids, or just count the rows
+        is_counted = list(value.index) in (list(range(len(value))), list(range(1, len(value) + 1)))
+        yield name, value.reset_index(drop=True) if is_counted else value.set_axis(value.index.map(str))
+    elif isinstance(value, np.ma.MaskedArray):  # R's whole numbers with gaps
+        yield name, np.ma.filled(value.astype(float), np.nan)
+    elif math.prod(getattr(value, "shape", ())) > 1:
+        yield name, value if hasattr(value, "nnz") else np.asarray(value)
+
+
+def _json(file: File, encoding: str | None, _: Any) -> list[Table]:
+    """One document, or several in a row as in JSON Lines. Numbers stay as typed, since they may be names."""
+    text, documents = file.text(encoding), list[tuple[int, Any]]()
+    decoder, position = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=str), 0
+    next_value, line, counted = re.compile(r"\S").search, 1, 0
+    while start := next_value(text, position):
+        line, counted = line + text.count("\n", counted, start.start()), start.start()
+        document, position = decoder.raw_decode(text, counted)
+        documents.append((line, document))
+    if len(documents) > 1:  # JATOS writes each run's results after the last one's, and not all are trials.
+        found = [(line, one) for line, value in documents for one in _trials(value) or [value] if one != []]
+        return [_of_records(file.place, found, "line")]
+    if isinstance(records := _records(document), dict):
+        return of_variables(file.place, {name: _array(name, values) for name, values in records.items()})
+    return [_of_records(file.place, list(enumerate(records, 1)), "record")]
+
+
+def _of_records(place: str, numbered: list[tuple[int, Any]], unit: str) -> Table:
+    numbers, records = [number for number, _ in numbered], [record for _, record in numbered]
+    if not _are_objects(records):
+        return of_rows(place, {n: one if isinstance(one, list) else [one] for n, one in numbered}, unit)
+    for number in (number for number, record in numbered if not isinstance(record, dict)):
+        raise InputError(f"{place}, {unit} {number}: this is not an object, as the first is.")
+    keys = list(dict.fromkeys(key for record in records for key in record))
+    limit_cells(place, len(keys) * len(records))
+    columns = [[record.get(key) for record in records] for key in keys]
+    return Table(place, columns, list(map(cell_text, keys)), numbers.copy, unit)
+
+
+def _are_objects(value: Any) -> bool:
+    return isinstance(value, list) and bool(value) and isinstance(value[0], dict)
+
+
+def _trials(value: Any) -> list[Any]:
+    """A list of objects, or jsPsych's trials within an object, each with the plain values around them."""
+    if not isinstance(value, dict):
+        return value if _are_objects(value) else []
+    inner = (trial for part in value.values() if isinstance(part, dict | list) for trial in _trials(part))
+    trials = [trial for trial in inner if isinstance(trial, dict) and "trial_type" in trial]
+    return [{key: part for key, part in value.items() if isinstance(part, str)} | trial for trial in trials]
+
+
+def _records(document: Any) -> list[Any] | dict[str, list[Any]]:
+    """The rows of a document, or its lists by name if it has those side by side."""
+    if isinstance(document, list) and all(map(_are_objects, document)):
+        return [trial for run in document for trial in run]
+    if not isinstance(document, dict):
+        return document if isinstance(document, list) else []
+    if "participant_responses" in document:
+        return next_records(document["participant_responses"])
+    lists = {name: value for name, value in document.items() if isinstance(value, list) and value}
+    if (trials := _trials(document)) or len(objects := list(filter(_are_objects, lists.values()))) == 1:
+        return trials or objects[0]
+    # The rest are the forms of pandas' to_json, and of R's lists.
+    if {"columns", "data"} <= document.keys():
+        frame = pd.DataFrame(document["data"], document.get("index"), document["columns"], object)
+    elif document and all(isinstance(column, dict) for column in document.values()):
+        frame = pd.DataFrame(document).T if all(map(str.isdigit, document)) else pd.DataFrame(document)
+    else:
+        return lists or [document]
+    return frame.reset_index(names="", allow_duplicates=True).to_dict("records")
+
+
+def _array(name: str, values: list[Any]) -> Any:
+    """Lists of one length become columns, unless they are the options or the picks of a trial."""
+    lengths = {len(value) if isinstance(value, list) else 0 for value in values}
+    if len(lengths) > 1 or lengths == {0} or name in ("choices", "options", "ranking", "nearest"):
+        return np.array(list(map(cell_text, values)), object)
+    cells = np.array([list(map(cell_text, row)) for row in values], str)
+    are_whole = all(re.fullmatch(r"0|[1-9][0-9]{0,17}", cell) for cell in np.unique(cells))
+    return cells.astype(np.int64) if are_whole else cells
+
+
+def _text(file: File, encoding: str | None, _: Any) -> list[Table]:
+    return [_phylip(file, encoding) or delimited_table(file, encoding)]
+
+
+def _phylip(file: File, encoding: str | None) -> Table | None:
+    """PHYLIP's distances: the number of items, then each one's name and its row, which may be wrapped."""
+    if not re.match(rb"(\xef\xbb\xbf)?\s*\d{1,6}[ \t]*([\r\n]+[^\r\n,;]+){2}[ \t]", file.data):
+        return None
+    count, *entries = (entry.split() for entry in re.split(r"[\r\n](?=\S)", file.text(encoding).strip()))
+    # The first row has all of the distances, or in a lower triangle only its own or none.
+    has_own = len(entries[0]) > 1 and is_number(entries[0][-1])
+    first = len(entries) if len(entries[0]) > len(entries) else int(has_own)
+    cuts = [len(entry) - min(first + row, len(entries)) for row, entry in enumerate(entries)]
+    if count != [str(len(entries))] or min(cuts) < 1:
+        return None
+    rows = [[" ".join(entry[:cut]), *entry[cut:]] for entry, cut in zip(entries, cuts, strict=True)]
+    return of_rows(file.place, dict(enumerate([["item", *(row[0] for row in rows)], *rows])))
+
+
+class _Container(NamedTuple):
+    """A format is known by a suffix, or else by how its files begin."""
+
+    name: str
+    mark: bytes
+    suffixes: tuple[str, ...]
+    read: Callable[[File, str | None, str | None], list[Table]]
+
+
+_CONTAINERS = (
+    _Container("an .xlsx workbook", rb"PK\x03\x04", (), _workbook),
+    _Container("Parquet", rb"PAR1[\0-\x1f]", (".parquet",), _parquet),
+    _Container("an array of numbers or text", rb"\x93NUMPY", (".npz",), _numpy),
+    _Container("HDF5", rb"\x89HDF", (".hdf5", ".h5"), _hdf5),
+    _Container("a MATLAB file", rb"MATLAB 5\.0 MAT-file", (), _matlab),
+    _Container("R's data", rb"RD[XA][23]\n|X\n\0\0\0", (".rds", ".rda", ".rdata"), _r_data),
+    _Container("JSON", rb'(\xef\xbb\xbf)?[\s\[\]]*\{\s*"', (".json", ".jsonl", ".ndjson"), _json),
+    _Container("a table of text", b"", (), _text),
+)
+_BY_SUFFIX = {suffix: container for container in _CONTAINERS for suffix in container.suffixes}
+TABLE_SUFFIXES = (".csv", ".tsv", ".tab", ".txt", ".xlsx", ".npy", ".mat", *_BY_SUFFIX)

@@ -1,0 +1,200 @@
+"""The block of numbers in a file, with the names beside it and above it."""
+
+import re
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from triplet_pald.errors import InputError
+from triplet_pald.files.cells import (
+    MISSING,
+    TextColumn,
+    as_text,
+    is_missing,
+    is_number,
+    numbers,
+    simplified,
+    unescape,
+)
+from triplet_pald.files.read_options import ReadOptions, as_list
+from triplet_pald.files.table import Table
+from triplet_pald.files.vocabulary import families, is_id
+
+_LABEL_TITLES = ("", "item", "id", "itemid", "name", "names", "rownames", "index", "unnamed0")
+_TOTALS = ("total", "totals", "grandtotal", "sum")
+_SPOILT_NUMBER = re.compile(r"#|[(<>~$€£+−-]?\s*[\d.,]+(\s\D{1,4}|[%)-])\Z|[$€£]")
+"""A spreadsheet's error, or a number with a unit. A column of these is refused, and not taken for names."""
+
+
+class NoNumbersError(InputError):
+    """A table is mostly text."""
+
+
+class Block(NamedTuple):
+    """Numbers as a masked or a sparse array, with their header and their columns of names, if they have any.
+
+    `titles` are the headers of the columns of names, and `where` says what the user calls a row.
+    """
+
+    place: str
+    values: Any
+    header: list[str] | None = None
+    names: tuple[list[str], ...] = ()
+    titles: tuple[str, ...] = ()
+    where: Callable[[int], str] = lambda row: f"row {row + 1}"
+
+
+def read_block(tables: list[Table], options: ReadOptions) -> Block:
+    """The one block of numbers among a file's tables, past any title above it."""
+    numeric = [
+        table
+        for table in tables
+        if table.array is not None or sum(is_number(cell) for row in table.head[:30] for cell in row[:30]) > 2
+    ]
+    if not numeric:
+        raise NoNumbersError(f"{tables[0].place} holds no table of numbers for three items or more.")
+    if len(numeric) > 1:
+        places = "; ".join(table.place for table in numeric)
+        raise InputError(
+            f"There are numbers in several places ({places}). Pick one with --sheet (sheet= in Python)."
+        )
+    place, array = numeric[0].place, numeric[0].array
+    if array is None or options.where:
+        return _block_of_cells(numeric[0], options)
+    return Block(
+        place, np.ma.masked_array(array, np.isnan(array)) if isinstance(array, np.ndarray) else array
+    )
+
+
+def _block_of_cells(table: Table, options: ReadOptions) -> Block:
+    start, header = _find_header(table)
+    width, header = len(table.columns), [unescape(title) for title in header]
+    # All columns are put end to end, since a matrix may have thousands.
+    chunks = [chunk for n in range(width) for chunk in table.column(n, start).cast(pa.string()).chunks]
+    cells = pc.utf8_trim_whitespace(as_text(pa.chunked_array(chunks, pa.string())))
+    filled = np.asarray(pc.not_equal(cells, "")).reshape(width, -1)
+    is_row, is_column = filled.any(axis=0), filled.any(axis=1) | np.array(header or False, bool)
+    for name, wanted in (options.where or {}).items():
+        is_column[column := table.position(header, name)] = False
+        is_row &= TextColumn.of(table.column(column, start)).is_among(as_list(wanted))
+        if not is_row.any():
+            raise InputError(f"{table.place} has no row where {name} is {wanted!r}.")
+    named = _name_columns(np.flatnonzero(is_column).tolist(), header, list(filter(any, table.head[start:])))
+    is_column[named] = False
+    rows, columns = np.flatnonzero(is_row), np.flatnonzero(is_column)
+    if not len(rows) or not len(columns):
+        raise NoNumbersError(f"{table.place} has no rows of numbers.")
+
+    def where(row: int) -> str:
+        return table.where([start + rows[row]])[0]
+
+    is_given = ~np.asarray(pc.is_in(pc.utf8_lower(cells), pa.array(MISSING))).reshape(width, -1)
+    is_given &= is_column[:, None] & is_row
+    given = cells.filter(is_given.ravel())
+    found, unreadable = numbers(given, table.place, table.separator, options.decimal)
+    is_given = is_given[np.ix_(columns, rows)]
+    if unreadable.any():
+        column, row = np.argwhere(is_given)[position := int(unreadable.argmax())]
+        title = repr(header[columns[column]]) if header else columns[column] + 1
+        raise InputError(f"{table.place}, {where(row)}, column {title}: '{given[position]}' is not a number.")
+    values = np.zeros(is_given.shape, found.dtype)
+    values[is_given] = found
+    names = tuple(TextColumn.of(table.column(n, start)).map(str, object)[rows].tolist() for n in named)
+    if names and simplified(last := names[0][-1]) in _TOTALS and last not in header:
+        raise InputError(f"{table.place}, {where(len(rows) - 1)}: {last!r} is a row of totals. Delete it.")
+    block = np.ma.masked_array(values.T, ~is_given.T, copy=True, order="C")
+    titles = tuple(header[n] if header else "" for n in named)
+    return Block(table.place, block, [header[n] for n in columns] if header else None, names, titles, where)
+
+
+def _name_columns(columns: list[int], header: list[str], body: list[list[str]]) -> list[int]:
+    """The columns that hold names or ids, going by the first rows. That of the items' names comes first."""
+
+    def sample(column: int) -> list[str]:
+        return [cells[column] for cells in body[:30] if not is_missing(cells[column])]
+
+    def is_text(cells: list[str]) -> bool:
+        return 2 * sum(not is_number(cell) and not _SPOILT_NUMBER.match(cell) for cell in cells) > len(cells)
+
+    named = [column for column in columns if is_text(sample(column))]
+    if not header or len(columns) < 2:
+        return named
+    keys, first = {n: simplified(header[n]) for n in columns}, sample(columns[0])
+    titled = [n for n in columns if keys[n] in _LABEL_TITLES and (keys[n] or n == columns[0])]
+    titled = [n for n in titled if n in named or n in (columns[0], columns[-1])]
+    if len(first) > 1 and first == [header[n] for n in columns[1:31]]:
+        return list(dict.fromkeys([columns[0], *named]))  # A matrix, with the same names along both sides.
+    ids = [
+        n
+        for n in columns
+        if is_id(header[n]) or (keys[n] in ("i", "j") and {"i", "j"} <= {*keys.values()} and len(keys) < 6)
+    ]
+    pairs = (one for one in families({key: n for n, key in keys.items()}) if one.stem and one.names_items)
+    ids += [n for pair in pairs if len(pair.columns) == 2 < len(columns) for n in pair.columns]
+    are_items = (
+        2 < len(columns) == len(body) and not titled + named
+    )  # The header of a square names its items.
+    ids = [
+        n
+        for n in sorted(ids)
+        if not are_items and all(re.fullmatch(r"\d+(\.0)?", cell) for cell in sample(n))
+    ]
+    return list(dict.fromkeys([*titled[:1], *named, *ids]))
+
+
+def _find_header(table: Table) -> tuple[int, list[str]]:
+    """The first row of numbers, and the row above it if that names the columns."""
+    head = table.head
+    if table.has_header:
+        return 1, head[0]
+    rows = [row for row, cells in enumerate(head) if any(cells) and not cells[0].startswith("# ")]
+
+    def is_data(row: int) -> bool:
+        filled = [cell for cell in head[row] if not is_missing(cell)]
+        count = sum(map(is_number, filled))
+        return count > 0 and (2 * count >= len(filled) or len(filled) - count <= 4)
+
+    start = next(filter(is_data, rows), 0)
+    above, below = [row for row in rows if row < start], [head[row] for row in rows if row > start]
+    width = min(3, max(sum(map(bool, cells)) for cells in (head[start], *below)))
+    # A first row may have a name and no number, as in a lower triangle without its diagonal.
+    has_only_a_name = above and head[above[-1]][0] and all(map(is_missing, head[above[-1]][1:]))
+    for row in above[-2 if has_only_a_name else -1 :]:
+        if sum(not is_missing(cell) for cell in head[row]) >= max(width - 1, 1):
+            return row + 1, head[row]
+    if (
+        has_only_a_name
+        and above[-1] == start - 1
+        and sum(map(bool, head[start])) == 2 < width
+        and not is_number(head[start][0])
+    ):
+        return start - 1, []
+    return (start + 1, head[start]) if below and _numbers_are_names(head[start], below) else (start, [])
+
+
+def _numbers_are_names(first: list[str], below: list[list[str]]) -> bool:
+    """Whether a row of numbers is a header: it has a corner, heads a square or counts the columns off."""
+    titles, row_names = [cell for cell in first if cell], [cells[0] for cells in below]
+    are_whole = all(title.isdigit() for title in titles[1:])
+
+    def has_one_diagonal(rows: list[list[str]]) -> bool:
+        return len({cells[n] for n, cells in enumerate(rows[: len(first)])}) == 1
+
+    # A symmetric matrix also has a first row like its first column, but one value down its diagonal.
+    if has_one_diagonal([first, *below]) or len(set(titles)) < len(titles):
+        return False
+    names = first[1 : len(titles) + (not first[0])]
+    if not is_number(first[0]) and all(row_names):
+        is_label = simplified(first[0]) in _LABEL_TITLES
+        repeats_rows = row_names[: len(names)] == names[: len(row_names)]
+        if (are_whole and (is_label or (repeats_rows and len(names) > 1))) or (is_label and repeats_rows):
+            return True
+    is_square = len(below) == len(titles) > 2 or 30 < len(below) < len(titles)
+    if is_square and all(all(cells[: len(titles)]) for cells in below) and has_one_diagonal(below):
+        return True
+    is_counting = titles in ([str(base + n) for n in range(len(titles))] for base in (0, 1))
+    has_fractions = any("." in cell for cells in below for cell in cells)
+    return is_counting and (is_square or (has_fractions and titles[0] == "0" and len(titles) > 1))

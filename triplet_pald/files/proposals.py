@@ -1,0 +1,159 @@
+"""What to ask about a table whose header does not tell its roles. A guess is only ever proposed."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from typing import Any
+
+from triplet_pald.errors import InputError
+from triplet_pald.files.cells import entries_in, is_number
+from triplet_pald.files.columns import TITLE_ROWS, Header, Roles
+from triplet_pald.files.read_options import AmbiguousError, Columns
+from triplet_pald.files.table import Table
+from triplet_pald.files.vocabulary import LIKE_A_RATER
+from triplet_pald.wording import listed
+
+_MOST_SHOWN = 100
+_LIKE_AN_ANSWER = re.compile("resp|answer|choice|chose|pick|select|click|rank|pair|key|button|decision|side")
+_IN_ORDER = "each row is an anchor, the item that is closer to it and the item that is farther"
+
+
+class UnrecognisedError(AmbiguousError):
+    """No row of a table names the columns of any kind of answer."""
+
+
+def header_of(table: Table, given: Columns = None) -> Header | None:
+    """The row that names the columns: the first full one, unless it is data like the rows below."""
+    if table.array is not None or not table.head:
+        return None
+    sizes = [sum(map(bool, cells)) for cells in table.head[:TITLE_ROWS]]
+    usual = sorted(sizes)[len(sizes) // 2]
+    row = 0 if table.has_header else next(n for n, size in enumerate(sizes) if size >= usual - (usual > 2))
+    header = Header(table, row, given if isinstance(given, Mapping) else {})
+    titles = [title for title in header.titles if title]
+    repeated = sum(title in header.cells(column) for column, title in enumerate(header.titles[:_MOST_SHOWN]))
+    is_joined = repeated == len(titles) and (header.families or header.find("anchor"))
+    is_data = any(is_number(title) or "@" in title or title[0] in "[{" for title in titles)
+    return header if table.has_header or not (is_data or (repeated and not is_joined)) else None
+
+
+def unrecognised(tables: Sequence[Table], given: Columns = None) -> UnrecognisedError:
+    """The question to ask about a file in which `find_layout` found no answers."""
+    guesses = [(table, *_likeliest(table, given)) for table in tables]
+    table, columns, meaning = max(guesses, key=lambda guess: (bool(guess[1]), len(guess[0].head)))
+    has = f"It has {len(table.columns)} columns, and no header."
+    if header := header_of(table, given):
+        has = f"It has: {listed([repr(title[:60]) for title in header.titles], _MOST_SHOWN)}."
+        for role in (role for role, found in header.chosen.items() if not found):
+            return UnrecognisedError(f"{table.place} has no column {header.given[role]!r}. {has}")
+    if len(tables) > 1:
+        has += f" The file's sheets are {listed([other.sheet for other in tables])}."
+    lacks = "does not name its columns' roles"
+    if len(table.columns) == 3:
+        lacks = "has three columns that do not say which item won"
+    if columns:
+        sheet = {"sheet": table.sheet} if len(tables) > 1 else {}
+        return UnrecognisedError.offering(
+            f"{table.place} {lacks}. {has} If {meaning}", columns=columns, **sheet
+        )
+    return UnrecognisedError(
+        f"{table.place} {lacks}. {has} A table of answers has anchor, left, right and choice, or anchor, "
+        "winner and loser, or options and odd. Give the roles in turn, as in --columns anchor,winner,loser, "
+        "or by name, as in --columns anchor=NAME,left=NAME (columns= in Python)."
+    )
+
+
+def _likeliest(table: Table, given: Columns) -> tuple[Any, str]:
+    """The option `columns` that fits best, or None, and what it takes for granted."""
+    if not (header := header_of(table, given)):
+        is_three = len(table.columns) == 3 and not given and _share_items([*zip(*table.head, strict=True)])
+        return ["anchor", "winner", "loser"] if is_three else None, _IN_ORDER
+    for roles, meaning in _guesses(header):
+        named = {role: _shortest_name(header, found) for role, found in roles.items()}
+        return {**header.given, **named}, meaning.format_map(named)
+    return None, ""
+
+
+def _shortest_name(header: Header, columns: list[int]) -> str:
+    pattern = re.sub(r"\d+", "*", header.titles[columns[0]])
+    is_shorter = len(columns) > 2 and header.called(pattern) == columns
+    return pattern if is_shorter else "+".join(header.titles[column] for column in columns)
+
+
+def _guesses(header: Header) -> Iterator[tuple[Roles, str]]:
+    """The roles that the columns may have, the likeliest first, each with what that means."""
+    free = [column for key, column in header.free.items() if key][:_MOST_SHOWN]
+    if "choice" not in header.given and len(answers := [n for n in free if _may_choose(header, n)]) == 1:
+        yield {"choice": answers}, "{choice} says which option was chosen"
+    families = sorted(header.families, key=lambda family: (not family.names_items, -len(family.columns)))
+    groups = [group for group in (*(family.columns for family in families), free[:4]) if len(group) > 2]
+    groups = groups if len(free) == 3 else groups[:-1]
+    if not (items := next((one for one in groups if _share_items([header.cells(n) for n in one])), None)):
+        return
+    rest = [column for column in free if column not in items and header.cells(column)]
+    others = [family for family in families if not set(family.columns) & set(items)]
+    picking = [column for column in rest if _picks_among(header, column, items)]
+    answers = [column for column in rest if _LIKE_AN_ANSWER.search(header.keys[column])]
+    if any(found[0] not in items for found in header.find("anchor")):
+        lists = [n for n in rest if any(len(entries_in(cell) or ()) > 1 for cell in header.cells(n))]
+        lists = sorted(lists, key=lambda n: (n not in answers, not header.cells(n)[0].startswith("[")))
+        numbered = [family.columns for family in others if set(family.columns) <= set(answers)]
+        if len(picking) > 1 or lists or numbered:
+            ranking = picking if len(picking) > 1 else lists[:1] or numbered[0]
+            yield {"options": items, "ranking": ranking}, "{ranking} ranks the options, the nearest first"
+        for column in picking + answers:
+            yield {"options": items, "choice": [column]}, "{choice} is the nearest option"
+        return
+    three = {role: [column] for role, column in zip(("anchor", "left", "right"), items, strict=False)}
+    for family in others:
+        size, name = len(family.columns), family.stem + family.tail
+        are_counts = all(cell.isdigit() for column in family.columns for cell in header.cells(column))
+        if size == len(items) and are_counts and re.search("vote|count|freq", name):
+            yield {"options": items, "odd_votes": family.columns}, "{odd_votes} are votes for the odd one"
+        if LIKE_A_RATER.match(family.stem) or family.stem in ("part", "p", "s", "r"):
+            yield {"options": items, "odd": family.columns}, "each of {odd} is one rater's odd one out"
+        if (size, len(items)) == (2, 3) and _LIKE_AN_ANSWER.search(family.stem):
+            yield {"options": items, "pair": family.columns}, "{pair} are the two that are most alike"
+        if (size, len(items)) == (2, 3) and are_counts:
+            votes = {"left_votes": family.columns[:1], "right_votes": family.columns[1:]}
+            yield three | votes, "{anchor} is the anchor, and the others got those votes"
+    for column in (n for n in picking if re.search("odd|least|outlier|differ|dissim", header.keys[n])):
+        yield {"options": items, "odd": [column]}, "{odd} is the odd one out"
+    if len(picking) > 1:
+        yield {"options": items, "odd": picking}, "each of {odd} is one rater's odd one out"
+    coded = [n for n in (rest if len(rest) == 1 else answers) if len(set(header.cells(n))) <= len(items)]
+    for column in picking or [found[0] for found in header.find("choice")] or coded:
+        is_never_first = all(cells[column] != cells[items[0]] for cells in header.body)
+        if len(items) == 3 and (is_never_first if picking else len(set(header.cells(column))) < 3):
+            yield three | {"choice": [column]}, "{anchor} is the anchor"
+        yield {"options": items, "odd": [column]}, "{odd} is the odd one out"
+    if len(items) == 3:
+        yield {"anchor": items[:1], "winner": items[1:2], "loser": items[2:]}, _IN_ORDER
+
+
+def _picks_among(header: Header, column: int, items: Sequence[int]) -> bool:
+    """Whether each cell of a column repeats one of its row's items."""
+    rows = [cells for cells in header.body if cells[column]]
+    return bool(rows) and all(cells[column] in (cells[item] for item in items) for cells in rows)
+
+
+def _may_choose(header: Header, column: int) -> bool:
+    """Whether a column may hold the choice between two options, if that is the only role that is missing."""
+    with suppress(InputError):
+        layout = Header(header.table, header.row, {**header.given, "choice": header.titles[column]}).layout()
+        if layout and "left" in layout.columns and not LIKE_A_RATER.search(header.keys[column]):
+            is_code = len(set(header.cells(column))) == 2 and _LIKE_AN_ANSWER.search(header.keys[column])
+            return bool(is_code) or _picks_among(
+                header, column, layout.columns["left"] + layout.columns["right"]
+            )
+    return False
+
+
+def _share_items(columns: Sequence[Sequence[str]]) -> bool:
+    """Whether columns draw on one set of names or whole numbers, as the items of questions do."""
+    sets, rows = [set(cells) for cells in columns], list(zip(*columns, strict=False))
+    numerals = filter(is_number, set[str]().union(*sets))
+    if not all(sets) or not all(re.fullmatch(r"\d+(\.0*(e\+\d+)?)?", cell) for cell in numerals):
+        return False
+    are_distinct = 4 * sum(len(set(row)) == len(row) for row in rows) >= 3 * len(rows)
+    return are_distinct and (len(rows) < 5 or any(sets[-1] & other for other in sets[:-1]))

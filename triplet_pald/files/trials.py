@@ -1,0 +1,186 @@
+"""Which rows are trials to keep: those that the user wants, and neither practice nor instructions."""
+
+import hashlib
+import re
+from collections.abc import Mapping
+from pathlib import PurePosixPath
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from triplet_pald.errors import InputError
+from triplet_pald.files.cells import TextColumn, is_missing, media_in, numbers, simplified
+from triplet_pald.files.read_options import AmbiguousError, as_list, flags
+from triplet_pald.files.rows import TableRows
+from triplet_pald.files.tools import JSPSYCH
+from triplet_pald.files.vocabulary import ITEM_ROLES, LIKE_A_PHASE, LIKE_A_RATER, families, is_practice
+from triplet_pald.wording import listed
+
+_NOT_TRIPLETS = ("instructions", "instruction", "consent", "fixation", "feedback", "debrief")
+_PRACTICE_FLAG = re.compile(r"(is)?(prac(ti[cs]e)?|warmup)(trial)?")
+_PRACTICE_LOOP = re.compile(r".*prac.*thisn")
+"""PsychoPy counts the turns of each loop in a column that is empty outside it."""
+_KEY = re.compile(r"(arrow ?(left|right|up|down)|(left|right|up|down) ?arrow|space|enter)?", re.IGNORECASE)
+_MEDIA_FILE = re.compile(r"\.(png|jpe?g|gif|webp|svg|bmp|mp[34]|wav|ogg|webm)\Z", re.IGNORECASE)
+
+
+def keep_wanted(rows: TableRows) -> None:
+    """Set aside the rows that `where` leaves out, and practice, unless `where` decides on that column."""
+    table, header = rows.table, rows.layout.header
+    for name, wanted in (rows.options.where or {}).items():
+        rows.set_aside(~rows.text([table.position(header, name)]).is_among(as_list(wanted)), "filtered out")
+    # A word that is an item labels nothing.
+    items = {text for role in ITEM_ROLES for column in rows.labels.get(role, ()) for text in column.values}
+    for column in _other_columns(rows, "reason", "condition"):
+        key, first = simplified(header[column]) if header else "", (cells[column] for cells in table.head)
+        if _PRACTICE_FLAG.fullmatch(key):
+            marked = rows.text([column]).is_among(["true", "t", "yes", "y", 1])
+        elif _PRACTICE_LOOP.fullmatch(key):
+            marked = rows.text([column]).holds(bool)
+        elif (
+            LIKE_A_PHASE.fullmatch(key)
+            or [column] == rows.layout.columns.get("reason")
+            or any(map(is_practice, set(first)))
+        ):
+            marked = rows.text([column]).holds(lambda text: is_practice(text) and text not in items)
+        else:
+            continue
+        if rows.set_aside(marked, "other trials").any():
+            rows.titles["practice"] = header[column] if header else f"column {column + 1}"
+
+
+def _other_columns(rows: TableRows, *also: str) -> list[int]:
+    """The columns that `where` does not name, and that have no role but the given ones."""
+    header, roles = rows.layout.header, rows.layout.columns
+    used = {column for role in rows.titles if role not in also for column in roles.get(role, ())}
+    used |= {rows.table.position(header, name) for name in rows.options.where or ()}
+    return [column for column in range(len(header) or len(rows.table.columns)) if column not in used]
+
+
+def note_unused_columns(rows: TableRows) -> None:
+    """Tell of a column that was not used, though it seems to hold raters, phases or further items."""
+    place, header, options = rows.table.place, rows.layout.header, rows.options
+    unused = _other_columns(rows) if header else []
+    has_raters = "source" in rows.layout.columns or options.answered_by
+    has_raters = has_raters or (isinstance(options.columns, Mapping) and "source" in options.columns)
+    for column in unused:
+        title, key = header[column], simplified(header[column])
+        is_plugin = rows.layout.tool is JSPSYCH and key == "trialtype"
+        is_phase = key == "condition" or (LIKE_A_PHASE.fullmatch(key) and not is_plugin)
+        if not is_phase and (has_raters or not LIKE_A_RATER.search(key)):
+            continue
+        if len(found := sorted(set(rows.text([column]).used(rows.open)))) > 1:
+            rows.notes.append(
+                f"{place}: the column {title!r} holds {listed([repr(text[:30]) for text in found], 6)}, and all "
+                f"were read. To keep only some, pass {flags(where={title: 'VALUE'})} (where= in Python)."
+                if is_phase
+                else f"{place}: the column {title!r} was not used. If it names the raters, pass "
+                f"{flags(columns={'source': title})} (columns= in Python)."
+            )
+    items = {n for role in (*ITEM_ROLES, "odd", "central") for n in rows.layout.columns.get(role, ())}
+    for family in families({simplified(title): column for column, title in enumerate(header)}):
+        further = [header[column] for column in family.columns if column in unused]
+        if further and len(items & set(family.columns)) > 1:
+            rows.notes.append(f"{place}: {listed(further)} may hold further items, and played no part.")
+
+
+def keep_trials(rows: TableRows, shown: list[TextColumn]) -> None:
+    """Among the rows of a tool that writes one for every page, set aside those that show no items."""
+    absent = shown[0].holds(lambda text: text in ("", "null", "undefined"))
+    rows.set_aside(
+        absent | np.all([column.holds(is_missing) for column in shown[1:]], axis=0), "other trials"
+    )
+    if rows.layout.tool is JSPSYCH and "reason" in rows:
+        rows.set_aside(rows["reason"].holds(lambda text: simplified(text) in _NOT_TRIPLETS), "other trials")
+        if ((unlabelled := rows["reason"].holds(is_missing)) < rows.open).any():
+            rows.set_aside(unlabelled, "other trials")
+
+
+def keep_trials_about_items(rows: TableRows, anchor: TextColumn, options: list[TextColumn]) -> None:
+    """A page with a stimulus and a list of buttons looks like a question. Keys and labels are no items.
+
+    Items are media files, or occur both as anchors and as options. In a short run few recur, so a row with
+    none is set aside only if it shows keys, or the usual labels, or is an exception.
+    """
+    anchors = set(anchor.used(rows.open))
+    offered = {name for column in options for name in column.used(rows.open)} - {""}
+    if (
+        not anchors & offered
+        and {PurePosixPath(name).name for name in filter(_MEDIA_FILE.search, anchors)} & offered
+    ):
+        anchor.rewrite(lambda name: PurePosixPath(name).name)
+        anchors = set(anchor.used(rows.open))
+    files, recurring = set(filter(_MEDIA_FILE.search, offered)), anchors & offered
+    has_items = np.any(
+        [column.holds((files or recurring).__contains__) for column in (anchor, *options)], axis=0
+    )
+    lists = [frozenset(entries) for entries in zip(*(column.values for column in options), strict=True)]
+    same = (
+        pd.Series(anchor.codes).where(rows.open).groupby(pd.factorize(pd.Series(lists))[0][options[0].codes])
+    )
+    total, alike = np.count_nonzero(rows.open), same.transform("count").to_numpy()
+    are_usual = (alike > max(2, total / 4)) & ((same.transform("nunique").to_numpy() > 1) | (alike < total))
+    are_keys = np.all([column.holds(_KEY.fullmatch) for column in options], axis=0)
+    is_exception = rows.layout.tool is JSPSYCH and (files or 4 * np.sum(has_items & rows.open) >= 3 * total)
+    controls = rows.open & ~has_items & (are_keys | are_usual | bool(is_exception))
+    place, stimulus, choices = rows.table.place, rows["anchor"], rows["options"]
+    with_three = controls & stimulus.holds(lambda text: len(media_in(text)) == 3)
+    if with_three.any() or (total and np.array_equal(controls, rows.open)):
+        example = choices.at(int((with_three if with_three.any() else controls).argmax()))
+        fault = f"{place}: {choices.title} holds keys or buttons, like {example[:60]}."
+        if not with_three.any():
+            raise InputError(
+                f"{fault} Name the items' columns, as in --columns anchor=NAME,left=NAME,right=NAME."
+            )
+        raise AmbiguousError.offering(
+            f"{fault} If {anchor.title} shows the anchor, the left option and the right one, in that order",
+            columns={"shown": anchor.title},
+        )
+    rows.set_aside(controls, "other trials")
+    prompts = [text for text in anchor.used(rows.open) if text.endswith(("?", ":"))]
+    if (
+        rows.layout.tool is JSPSYCH
+        and prompts
+        and not recurring
+        and not any(map(_MEDIA_FILE.search, anchors))
+    ):
+        fault = f"{place}: {anchor.title} holds prompts like {prompts[0][:60]!r}."
+        if len(options) > 2 and "choice" in rows:
+            raise AmbiguousError.offering(
+                f"{fault} If the odd one out was asked for", columns={"odd": rows["choice"].title}
+            )
+        raise InputError(f"{fault} Name the column that has the anchor, as in --columns anchor=NAME.")
+
+
+def keep_usual_length(rows: TableRows, options: list[TextColumn], least: int) -> list[TextColumn]:
+    """The trials about items have the most varied lists. A rating scale's is the same each time."""
+    lengths = np.sum([column.holds(bool) for column in options], axis=0)
+    varied = pd.Series(options[0].codes[rows.open]).groupby(lengths[rows.open]).nunique().loc[least:]
+    size = int(varied.idxmax()) if len(varied) else len(options)
+    if (varied > 2).sum() > 1:
+        rows.notes.append(f"{rows.table.place}: only the trials with {size} in {options[0].title} were read.")
+    rows.set_aside(lengths != size, "other trials")
+    return options[:size]
+
+
+def identify_trials(rows: TableRows, shown: list[TextColumn]) -> None:
+    """jsPsych's clock tells a run's trials from another run's, and names a participant who has no id."""
+    elapsed = np.nan_to_num(rows.numbers("elapsed")).astype(np.int64)
+    index = np.nan_to_num(rows.numbers("row_id")).astype(np.int64) if "row_id" in rows else 0
+    rows.cells["row_id"] = pa.chunked_array([elapsed * 100_000 + index])
+    given = rows["source"].map(lambda name: name or None, object) if "source" in rows else None
+    names = pd.Series(given, range(len(elapsed)), "str")
+    if names[rows.open].notna().all():
+        return
+    clock = pd.Series(numbers(rows.cells["elapsed"], rows.table.place, decimal=".")[0]).ffill()
+    run = (clock.diff() < 0).cumsum()
+    names = names.fillna(names.groupby(run).transform("first"))  # An id from one page is the whole run's.
+    made = {}
+    for row, number in run[rows.open & names.isna()].drop_duplicates().items():
+        mark = repr([int(elapsed[row]), *(column.at(row) for column in shown)])
+        made[number] = f"run-{hashlib.blake2b(mark.encode(), digest_size=5).hexdigest()}"
+    codes, values = pd.factorize(
+        names.fillna(rows.options.answered_by or run.map(made).astype("str")).fillna("")
+    )
+    rows.labels["source"] = [TextColumn(codes, list(values))]
