@@ -15,6 +15,7 @@ from matplotlib.figure import Figure
 from matplotlib.legend import Legend
 from matplotlib.lines import Line2D
 from matplotlib.transforms import Bbox
+from scipy.spatial import KDTree
 
 from triplet_pald import wording
 from triplet_pald.arrays import Bools, Floats, Ints
@@ -48,6 +49,8 @@ _THUMBNAILS_DRAWN = 600
 _TIES_AVOIDED = 600
 _GROUPS_IN_KEY = 18
 _GROUPS_NUMBERED = 250
+_MEMBERS_TRIED = 150
+_ITEMS_UNDER_A_NUMBER = 12
 _FEW_GROUPS = 40
 _CROWD = 30_000
 """Above so many items, the dots cover any ties."""
@@ -362,11 +365,19 @@ def _group_headings(network: Network, points: Floats, frames: Frames) -> dict[in
 
 
 def _label_groups(ax: Axes, network: Network, points: Floats) -> None:
-    """Put each group's number on its middle member, so that none is told by colour alone."""
+    """Put each group's number on one of its members, so that none is told by colour alone.
+
+    The middle of a scattered group may lie within another. So the number goes on the middlemost of the
+    members that have the most of their own group around them.
+    """
+    tree = KDTree(points)
     middles: list[Floats] = []
     names = {}
     for group, start, size in network.largest_blocks(_GROUPS_NUMBERED):
-        members = points[network.by_group[start : start + size]]
+        members = points[network.by_group[start : start + size : size // _MEMBERS_TRIED + 1]]
+        around = tree.query(members, min(_ITEMS_UNDER_A_NUMBER, len(points)))[1]
+        own = (network.groups[around] == group).sum(axis=1)
+        members = members[own == own.max()]
         names[len(middles)] = str(group)
         middles.append(members[np.hypot(*(members - np.median(members, axis=0)).T).argmin()])
     if middles:

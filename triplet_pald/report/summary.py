@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
+from triplet_pald.answers import AnswerKind
 from triplet_pald.fits.interface import PaldFit
 from triplet_pald.report.group_table import labels
 from triplet_pald.triplets import counted_answers
@@ -27,6 +28,8 @@ _LOOSE_BELOW = 0.6
 """An item whose firmness is lower is named as loosely placed."""
 _ONE_LINE_ABOVE = 0.9
 """Items lie along one line when its axis holds more than this share of their variance."""
+_HITS = {AnswerKind.NEAREST: "among those picked", AnswerKind.RANKED: "ranked first"}
+"""When the model has predicted an answer that has several picks."""
 
 
 def summary(result: "Result") -> str:
@@ -100,9 +103,11 @@ def trust(result: "Result") -> list[str]:
 def accuracy_against_chance(fit: PaldFit, accuracy: float, of: str = "") -> str:
     """An accuracy, with what counts as right where an answer has several picks, and the level of chance."""
     assert fit.triplets is not None
-    responses, scored = fit.triplets.responses, ""
-    if responses is not None and (responses.pick_count > 1).any():
-        scored = " (naming the first pick, or one of the picks where they have no order)"
+    hits = []
+    if not fit.triplets.is_plain:
+        responses, _ = fit.triplets.used_responses()
+        hits = [_HITS[kind] for kind in np.unique(responses.kind[responses.pick_count > 1])]
+    scored = f" (the likeliest option was {' or '.join(hits)})" if hits else ""
     return f"{percent(accuracy)}{of}{scored}, where guessing gives {percent(fit.triplets.chance_level)}"
 
 

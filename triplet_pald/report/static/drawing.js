@@ -6,6 +6,7 @@ class Drawing {
   static NAMES_DRAWN = 250;
   static GROUPS_LABELLED = 400;
   static GROUPS_NAMED = 50;
+  static SQUARE = 20;
   static AROUND = [[1, 0], [-1, 0], [0, -1], [0, 1], [0.8, -1], [-0.8, -1], [0.8, 1], [-0.8, 1]];
 
   // The layout puts neighbours about 1 apart, so the scale is also the room that each has, in pixels.
@@ -177,14 +178,36 @@ class Drawing {
     return members.sort((p, q) => away(p) - away(q));
   }
 
+  // The middle of a scattered group may lie within another. So the members come first that have only their
+  // own group in their square of the map, which is about as large as a number.
+  amongTheirOwn(members, owners) {
+    const isAmongOwn = (item) => owners.get(this.squareOf(item)) === shown.groupOf[item];
+    return [...members.filter(isAmongOwn), ...members.filter((item) => !isAmongOwn(item))];
+  }
+
+  squareOf(item) {
+    return Math.floor(this.x[item] / Drawing.SQUARE) + this.width * Math.floor(this.y[item] / Drawing.SQUARE);
+  }
+
+  // The one group in each square that has any items, or null where there are several.
+  ownersOfSquares() {
+    const owners = new Map();
+    for (const item of this.items) {
+      const [square, group] = [this.squareOf(item), shown.groupOf[item]];
+      owners.set(square, owners.has(square) && owners.get(square) !== group ? null : group);
+    }
+    return owners;
+  }
+
   // Every group gets its number before any gets its name, so that none is told by colour alone.
   labelGroups(pen, besideItems) {
     const numbered = [];
     const backed = { backed: true };
+    const owners = this.ownersOfSquares();
     pen.font = `bold ${shown.largestFirst.length > Drawing.GROUPS_NAMED ? 10 : 12}px ${this.font}`;
     for (const group of shown.largestFirst) {
       if (numbered.length >= Drawing.GROUPS_LABELLED) break;
-      const members = this.fromTheMiddle(group, 150);
+      const members = this.amongTheirOwn(this.fromTheMiddle(group, 150), owners);
       if (!members.length) continue;
       const box = besideItems
         ? this.label(pen, `Group ${group.number}`, (half) => members.flatMap((item) => this.placesAround(item, half)))
