@@ -722,7 +722,7 @@ class Result:
 
     @property
     def depth_intervals(self) -> pd.DataFrame:
-        """A 90% interval for each depth.
+        """A 90% interval for each depth: Student's prediction interval from the model's refits.
 
         Returns
         -------

@@ -138,7 +138,8 @@ def _answers_that_count(stored: Triplets, sources: Sources) -> tuple[Triplets, T
 def _flaw(triplets: Triplets, tallies: Tallies, known: Preferences | None) -> str | None:
     """Why the answers do not settle every order, if they do not."""
     if disputed := tallies.disputed():
-        return f"answers contradict each other on {counted(disputed, 'question')}"
+        unit = "question" if triplets.is_plain else "implied triplet"
+        return f"answers contradict each other on {counted(disputed, unit)}"
     if known is not None and (cyclic := int(known.contradicted.any(axis=1).sum())):
         return f"the answers for {counted(cyclic, 'anchor')} contradict each other in a cycle"
     if known is None or not known.complete():

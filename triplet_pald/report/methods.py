@@ -40,6 +40,12 @@ _TASK_WORDING = {
     AnswerKind.NEAREST: "The nearest options are each closer to the anchor than those that were not picked.",
     AnswerKind.RANKED: "In a ranking, each pick is closer to the anchor than all options not yet picked.",
 }
+_LIKELIHOOD_WORDING = {
+    AnswerKind.ODD_ONE_OUT: "a pick among the items shown followed Luce's choice rule",
+    AnswerKind.MOST_CENTRAL: "a pick among the items shown followed Luce's choice rule",
+    AnswerKind.NEAREST: "the nearest options had the Plackett–Luce likelihood, summed over their orders",
+    AnswerKind.RANKED: "a ranking had the Plackett–Luce likelihood",
+}
 _VARIANCE_HELD = 0.95
 """The dimensions that a fit really uses are the fewest that hold this share of the items' variance."""
 _NO_WEIGHT = 0.1
@@ -212,13 +218,21 @@ def _geometry(fit: PaldFit, quality: Quality) -> list[str]:
             f"The fitted points had {held[used - 1]:.0%} of their variance in {counted(used, 'dimension')} "
             f"(up to {quality.dimension} were allowed)."
         )
+    if fit.triplets is not None and not fit.triplets.is_plain:
+        kinds = np.unique(fit.triplets.used_responses()[0].kind)
+        likelihoods = listed(list(dict.fromkeys(_LIKELIHOOD_WORDING[kind] for kind in kinds)))
+        sentences.append(f"Each answer counted once, whatever triplets it implied: {likelihoods}.")
     if quality.own_spread:
         sentences.append("Each anchor's order was allowed to deviate from the shared geometry.")
     return sentences
 
 
 def _refits(quality: Quality) -> list[str]:
-    resampled = ", each with the participants randomly reweighted" if quality.by_participant else ""
+    resampled = (
+        ", with the participants randomly reweighted as far as they differed"
+        if quality.by_participant
+        else ""
+    )
     return [
         "Cohesion, depths and strong ties come from the fit to all answers. Groups, confidence and 90% depth "
         f"intervals come from {quality.refits} posterior refits{resampled}.",

@@ -163,14 +163,18 @@ class PageData:
             "distance": distances,
         }
 
-    def _votes(self, ties: Pairs) -> dict[str, list[Any]] | None:
+    def _votes(self, ties: Pairs) -> dict[str, Any] | None:
         if self._fit.triplets is None:
             return None
         if not len(ties.a):
             return {"totals": [], "questions": []}
         totals, questions = _votes_behind(ties, tally_votes(self._fit.triplets))
         questions[:, 1] = self.on_page[questions[:, 1]]
-        return {"totals": totals.ravel().tolist(), "questions": questions[questions[:, 1] >= 0].tolist()}
+        return {
+            "totals": totals.ravel().tolist(),
+            "questions": questions[questions[:, 1] >= 0].tolist(),
+            "areImplied": not self._fit.triplets.is_plain,
+        }
 
 
 def _votes_behind(ties: Pairs, tallies: Tallies) -> tuple[Ints, Ints]:

@@ -70,13 +70,15 @@ function answers(tie, anchor, option) {
   if (!(won + lost + tied)) return [title, element("p", "This was never answered.")];
   const rows = data.votes.questions.filter((row) => row[0] === side);
   const listed = rows.reduce((sum, row) => sum + row[2] + row[3] + row[4], 0);
+  // Nobody was asked this where the task was an odd one out or a ranking.
+  const unit = data.votes.areImplied ? "implied comparison" : "answer";
   const choseOption = ["Chose ", element("bdi", shortened(names[option], 16))];
   const columns = [["Rival"], [choseOption, "number"], ["Chose the rival", "number"], ["Equally close", "number"]].slice(0, tied ? 4 : 3);
   return [
     title,
-    element("p", nameOf(option), ` was chosen in ${inFull(won)} of ${counted(won + lost + tied, "answer")}.`),
+    element("p", nameOf(option), ` was chosen in ${inFull(won)} of ${counted(won + lost + tied, unit)}.`),
     table(columns, rows, ([, rival, ...votes]) => [itemButton(rival), ...votes].slice(0, columns.length)),
-    listed < won + lost + tied ? element("p.quiet", `Listed are ${listed} of these answers, those for a rival first.`) : "",
+    listed < won + lost + tied ? element("p.quiet", `Listed are ${listed} of these ${unit}s, those for a rival first.`) : "",
   ];
 }
 
