@@ -22,8 +22,8 @@ if TYPE_CHECKING:
     from triplet_pald.collect.oracle import batched as batched
     from triplet_pald.collect.oracle import by_ranking as by_ranking
     from triplet_pald.errors import TripletPaldError as TripletPaldError
-    from triplet_pald.files.answers.cblearn import from_cblearn as from_cblearn
-    from triplet_pald.files.answers.cblearn import to_cblearn as to_cblearn
+    from triplet_pald.files.cblearn import from_cblearn as from_cblearn
+    from triplet_pald.files.cblearn import to_cblearn as to_cblearn
     from triplet_pald.files.output.writing import write_triplets as write_triplets
     from triplet_pald.files.reading import read_matrix as read_matrix
     from triplet_pald.files.reading import read_points as read_points
@@ -44,7 +44,7 @@ _EXPORTS = {
     "analyses": ["compare_raters", "score_features"],
     "answers": ["AnswerKind"],
     "errors": ["TripletPaldError"],
-    "files.answers.cblearn": ["from_cblearn", "to_cblearn"],
+    "files.cblearn": ["from_cblearn", "to_cblearn"],
     "files.reading": ["read_matrix", "read_points", "read_triplets"],
     "files.output.writing": ["write_triplets"],
     "items": ["Item"],

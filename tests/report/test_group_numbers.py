@@ -28,7 +28,7 @@ def test_in_the_picture(scattered):
 
 def test_in_the_report(scattered, opened, monkeypatch):
     result, points = scattered
-    monkeypatch.setattr(Scene, "arranged", lambda *_: points)
+    monkeypatch.setattr(Scene, "_layout_from", lambda *_: points)
     across = opened(result.to_html()).evaluate(
         """() => {
           const [pen, found] = [document.createElement("canvas").getContext("2d"), {}];
