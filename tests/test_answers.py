@@ -117,3 +117,8 @@ def test_an_impossible_answer_is_refused(kind, anchor, options, picks, fault):
 
 def test_no_answers_are_no_rows():
     assert len(Triplets.from_answers(ITEMS, AnswerKind.RANKED, [], np.zeros((0, 4), int), []).answers()) == 0
+
+
+def test_a_skip_has_the_rows_by_which_the_first_release_knows_it():
+    skip = Triplets.from_answers(["3", "11", "13"], AnswerKind.ODD_ONE_OUT, None, [[1, 0, 2]], [[]])
+    assert sorted(skip.anchor) == [1, 2]

@@ -1,7 +1,7 @@
 """Answers as the raters gave them, and the triplets that each kind of answer implies."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from enum import IntEnum
 from itertools import combinations, permutations
 from typing import Any, NamedTuple
@@ -174,22 +174,27 @@ class Responses:
             "picks every option, in no order": (kind == AnswerKind.NEAREST) & (m == k),
         }
 
-    def implied_rows(self, is_tie: Bools) -> ImpliedRows:
+    def implied_rows(self, is_tie: Bools, items: Sequence[str]) -> ImpliedRows:
         """The triplets that the responses imply, in their order. Left is the option that was shown first.
 
         - Nearest or ranked: the anchor prefers each pick to every option that was not picked, and in a
           ranking also to every later pick.
         - Odd one out: each of the others prefers every one of the others to the pick.
         - Most central: each of the other two prefers the pick to the third.
-        - A tie has every triplet of its question. A skip has those that a pick of the option with the
-          highest position would imply, so that each of its items is in some row. Imports are recognised by
+        - A tie has every triplet of its question. A skip has those that a pick of the option whose id
+          sorts last as text would imply, so that each of its items is in some row. Imports are recognised by
           their rows, so this must never change.
         - A question that shows an item twice is an attention check, and has only the triplet that tests it.
         """
+        picks, unpicked = self.picks.copy(), self.picks[:, 0] < 0
+        picks[unpicked, 0] = [
+            shown.index(max(shown, key=items.__getitem__)) for shown in unpadded(self.options[unpicked])
+        ]
+        picked = Responses(self.kind, self.anchor, self.options, picks)
         shape = (self.option_count * len(AnswerKind) + self.kind) * 2 + is_tie
         parts = [ImpliedRows(*np.zeros((4, 0), np.int32), np.zeros(0, bool))]  # type: ignore[call-arg]
         for alike in (np.flatnonzero(shape == value) for value in np.unique(shape)):
-            part = _implied_by_one_shape(self.take(alike), bool(is_tie[alike[0]]))
+            part = _implied_by_one_shape(picked.take(alike), bool(is_tie[alike[0]]))
             parts.append(part._replace(origin=alike[part.origin]))
         columns = [np.concatenate(column) for column in zip(*parts, strict=True)]
         order = np.argsort(columns[0], kind="stable")
@@ -288,19 +293,17 @@ def unpadded(table: Ints) -> list[list[int]]:
 
 
 def _implied_by_one_shape(responses: Responses, is_tie: bool) -> ImpliedRows:
-    """`Responses.implied_rows` for responses that have the same kind and number of options."""
+    """`Responses.implied_rows` for responses that have the same kind and number of options, and a pick."""
     size = int(responses.option_count[0])
     # Place `size` is the anchor's.
     shown = np.column_stack([responses.options[:, :size], responses.anchor])
-    picks = responses.picks.copy()
-    picks[:, 0] = np.where(picks[:, 0] < 0, responses.options.argmax(axis=1), picks[:, 0])
     if responses.has_anchor[0]:
-        origin, anchor, closer, farther = _places_around_anchor(
-            replace(responses, picks=picks).ranks, size, is_tie
-        )
+        origin, anchor, closer, farther = _places_around_anchor(responses.ranks, size, is_tie)
     else:
         is_central = responses.kind[0] == AnswerKind.MOST_CENTRAL
-        origin, anchor, closer, farther = _places_without_anchor(picks[:, 0], size, is_central, is_tie)
+        origin, anchor, closer, farther = _places_without_anchor(
+            responses.picks[:, 0], size, is_central, is_tie
+        )
     places = (anchor, np.minimum(closer, farther), np.maximum(closer, farther))
     anchor, left, right = (shown[origin, place] for place in places)
     return _one_row_for_each_check(ImpliedRows(origin, anchor, left, right, closer > farther))

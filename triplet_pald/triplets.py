@@ -273,7 +273,7 @@ class Triplets:
         responses = checked_responses(len(items), kind, anchor, options, picks)
         is_picked = responses.picks[:, 0] >= 0
         is_tie = np.asarray(is_tie, bool) & ~is_picked
-        origin, anchor, left, right, chose_right = responses.implied_rows(is_tie)
+        origin, anchor, left, right, chose_right = responses.implied_rows(is_tie, items)
         unpicked = np.where(is_tie, Choice.TIE, Choice.SKIP)
         whole = cls.of(items, responses.anchor, 0, 0, unpicked, **details).select(origin)
         choice = np.where(is_picked[origin], chose_right, whole.choice)
