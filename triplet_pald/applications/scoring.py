@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
-from scipy.special import betaincinv
+from scipy.special import betaincinv, expit
 
 from triplet_pald.applications.geometry import distance_matrix
 from triplet_pald.arrays import Floats, Ints
@@ -15,6 +15,7 @@ from triplet_pald.files.reading import read_triplets
 from triplet_pald.fits.distances import PointDistances
 from triplet_pald.fits.interface import PaldFit
 from triplet_pald.fits.pooling import Sources, choose_sources
+from triplet_pald.model.evidence import Evidence
 from triplet_pald.model.noise_ceiling import NoiseCeiling, noise_ceiling
 from triplet_pald.model.resampling import ENOUGH_PARTICIPANTS
 from triplet_pald.triplets import Choice, Triplets
@@ -41,12 +42,16 @@ class Correlation(NamedTuple):
 class Score(float):
     """The share of some choices that were predicted. It is a float, which also carries the details.
 
-    A prediction that favours neither option counts ½. Ties, skips and attention checks are not scored.
+    Each answer counts once. It is predicted if the favoured option is its first pick, or among its picks
+    where they have no order. So an odd one out is scored among three. Options that are favoured alike share
+    the hit. Ties, skips and attention checks are not scored.
 
     Attributes
     ----------
     accuracy : float
         The number itself.
+    chance : float
+        The accuracy of guessing: ½ for two options, ⅓ for an odd one out of three, and so on.
     interval : tuple of two floats
         Its 95% interval. From ten raters on, the raters are the sample, and otherwise the answers.
     answers, left_out : int
@@ -59,6 +64,7 @@ class Score(float):
         Its 95% bootstrap interval, with the items as the sample.
     """
 
+    chance: float
     interval: tuple[float, float]
     answers: int
     left_out: int
@@ -78,11 +84,11 @@ class Score(float):
                 f"None of the answers is about three known items. They show ids such as "
                 f"{choices.items[choices.anchor[0]]!r}, and the known ids are such as {str(items[0])!r}."
             )
-        chance = predict(known.anchor, known.left, known.right)
-        hits = 0.5 + np.sign(chance - 0.5) * ((known.choice == Choice.LEFT) - 0.5)
-        score = cls(np.average(hits, weights=known.count))
-        score.interval = _interval(score, hits, known)
-        score.answers, score.left_out = len(known), len(choices) - len(known)
+        evidence = Evidence.of(known, order=np.arange(len(items)))
+        hits = evidence.hits(predict(*evidence.shown()))
+        score = cls(evidence.mean(hits, evidence.is_first))
+        score.chance, score.interval = known.chance_level, _interval(score, hits, evidence)
+        score.answers, score.left_out = known.answer_count, choices.answer_count - known.answer_count
         score.noise_ceiling = noise_ceiling(known)
         return score
 
@@ -97,6 +103,8 @@ class Score(float):
             f"{self:.1%} of {counted(self.answers, 'choice')} are predicted "
             f"(95% interval {low:.1%} to {high:.1%})."
         ]
+        if self.chance != 0.5:
+            lines.append(f"Guessing gives {self.chance:.1%}.")
         if self.left_out:
             lines.append(f"Left out for showing an unknown item: {counted(self.left_out, 'choice')}.")
         lines.append(str(self.noise_ceiling or "Too few questions were repeated to tell the noise ceiling."))
@@ -110,7 +118,10 @@ class Score(float):
 
     def to_dict(self) -> dict[str, Any]:
         """The attributes as plain data that JSON can hold."""
-        names = ("accuracy", "interval", "answers", "left_out", "correlation", "correlation_interval")
+        names = (
+            *("accuracy", "chance", "interval", "answers", "left_out"),
+            *("correlation", "correlation_interval"),
+        )
         ceiling = self.noise_ceiling and self.noise_ceiling._asdict()
         return {name: getattr(self, name) for name in names} | {"noise_ceiling": ceiling}
 
@@ -121,17 +132,12 @@ class Score(float):
         return plot_accuracy(ax, self.accuracy, self.interval, self.noise_ceiling)
 
 
-def _interval(accuracy: float, hits: Floats, choices: Triplets) -> tuple[float, float]:
-    """Return Jeffreys's interval at the effective sample size, which allows for dependent choices."""
-    is_by_rater = len(np.unique(choices.source)) >= ENOUGH_PARTICIPANTS
-    keys = choices.source if is_by_rater else np.column_stack([choices.source, choices.answer])
-    cluster = np.unique(keys, axis=0, return_inverse=True)[1]
-    residuals = np.bincount(cluster, (hits - accuracy) * choices.count)
-    # A row that stands for several votes is that many independent answers.
-    repeats = 1 if is_by_rater else np.bincount(cluster, choices.count) / np.bincount(cluster)
-    clustered, independent = (residuals**2 / repeats).sum(), ((hits - accuracy) ** 2 * choices.count).sum()
-    design_effect = max(1, clustered / independent) if independent else 1
-    size = len(choices) / design_effect
+def _interval(accuracy: float, hits: Floats, evidence: Evidence) -> tuple[float, float]:
+    """Return Jeffreys's interval at the effective sample size, which allows for the raters' differences."""
+    residuals, design_effect = (hits - accuracy) * evidence.is_first, 1.0
+    if len(evidence.source_of) >= ENOUGH_PARTICIPANTS and (independent := evidence.total(residuals**2)):
+        design_effect = max(1, (evidence.per_source(residuals) ** 2).sum() / independent)
+    size = evidence.answer_count / design_effect
     low, high = betaincinv(accuracy * size + 0.5, (1 - accuracy) * size + 0.5, _TAILS).tolist()
     return min(low, float(accuracy)), max(high, float(accuracy))
 
@@ -145,9 +151,9 @@ def by_distances(measure: Callable[[Ints, Ints], Floats]) -> Predict:
     """Predict that the nearer option is chosen. Equal or unknown distances give ½."""
 
     def predict(anchors: Ints, lefts: Ints, rights: Ints) -> Floats:
-        return np.asarray(
-            0.5 + np.sign(np.nan_to_num(measure(anchors, rights) - measure(anchors, lefts))) / 2
-        )
+        gaps = np.nan_to_num(measure(anchors, rights) - measure(anchors, lefts))
+        # An odd one out of four or more goes by sums of the gaps, so their sizes are kept.
+        return np.asarray(expit(gaps / (abs(gaps).max() or 1)))
 
     return predict
 

@@ -78,11 +78,6 @@ class Multiway(NamedTuple):
         starts = picks.astype(np.uint32), rivals.astype(np.uint32), rows.astype(np.uint32)
         return cls(*starts, is_unordered, outcomes, np.ones(len(outcomes), f32))
 
-    @property
-    def first_rows(self) -> Ints:
-        """Each answer's first triplet."""
-        return self.rows[self.rivals[self.picks[:-1]]]
-
     def log_likelihoods(self, gaps: Floats, lapse: float) -> Floats:
         """Return each answer's log-likelihood, given each triplet's gap in favour of what was answered."""
         likelihood = np.empty(len(self.outcomes))

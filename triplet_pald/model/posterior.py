@@ -66,12 +66,6 @@ class Draw(NamedTuple):
         likelihood.apply_link(softened, int(self.link), self.slope, farness, unused_growth)
         return farness.reshape(squared.shape)
 
-    def fixed_squares(self, anchors: Ints, options: Ints) -> Floats | float:  # SHIM
-        return self.features.squares(anchors, options) if self.features and self.features.kept else 0.0
-
-    def farness_of(self, anchors: Ints, options: Ints, fixed_squares: Floats | float) -> Floats:  # SHIM
-        return self.farness(((self.points[anchors] - self.points[options]) ** 2).sum(axis=1) + fixed_squares)
-
     def squared_distances(self) -> Floats:
         """Return the n × n squared distances between the points, with what the features add."""
         from scipy.spatial.distance import cdist
