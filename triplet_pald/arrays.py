@@ -30,11 +30,12 @@ def aligned_rows(rows: int, columns: int, dtype: DTypeLike) -> NDArray[Any]:
     >>> aligned_rows(3, 40, np.int16).shape
     (3, 96)
     """
-    vectors = math.ceil(columns / _WIDEST_VECTOR)
+    width = max(_WIDEST_VECTOR, _CACHE_LINE_BYTES // np.dtype(dtype).itemsize)
+    vectors = math.ceil(columns / width)
     # With an even number, the rows would compete for the same few cache sets.
     if vectors % 2 == 0:
         vectors += 1
-    return _aligned_zeros((rows, vectors * _WIDEST_VECTOR), dtype)
+    return _aligned_zeros((rows, vectors * width), dtype)
 
 
 def realigned(array: NDArray[Any]) -> NDArray[Any]:

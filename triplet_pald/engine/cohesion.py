@@ -17,9 +17,10 @@ from triplet_pald.engine.kernels import inlined, kernel
 from triplet_pald.engine.orders import Orders
 from triplet_pald.engine.simd import LANES, add_products, load, minus_two_where, splat, support_values, total
 
-_TILE_ROWS = 48
-TILE_COLUMNS = 1024
-"""The terms that are summed at once. They fit the first-level cache, and keep float32 sums within 1e-6."""
+_TILE_ROWS = 24
+TILE_COLUMNS = 2048
+"""The terms that are summed at once. Long runs spread the cost of starting and ending a sum. At this length
+a tile's rows still fit the second-level cache, and float32 sums stay within 1e-6."""
 _MOST_ITEMS_IN_FLOAT64 = 1000
 
 

@@ -15,10 +15,12 @@ import numpy as np
 from triplet_pald.arrays import Bools, Floats, Ints, aligned_rows
 from triplet_pald.engine.kernels import inlined, kernel
 from triplet_pald.engine.orders import Orders
-from triplet_pald.engine.simd import LANES, add_mask, load, splat, total, weight_column
+from triplet_pald.engine.simd import LANES, add_mask, lanes_in, load, splat, total, weight_column
 
 _SIZE_ROWS, _SIZE_COLUMNS = 32, 4096
-"""The tile for focus sizes. Four rows of this width fit the first-level cache, and a count fits 16 bits."""
+"""The tile for focus sizes. Four rows of this width fit the first-level cache, and a lane's count a byte."""
+_FEWEST_ITEMS_IN_BYTES = 1000
+"""For fewer items, narrowing the ranks saves too little to be worth compiling the kernel a second time."""
 _DEPTH_ROWS, _DEPTH_COLUMNS = 16, 2048
 """The tile for depths, which read two arrays for each anchor where sizes read one."""
 
@@ -30,16 +32,36 @@ def focus_members(orders: Orders, x: int, y: int) -> Bools:
     return members
 
 
-@kernel
 def focus_sizes(xs: Orders, ys: Orders) -> Ints:
     """Return |U(x, y)|, with a row for each x and a column for each y.
 
     It is n less the items outside the focus: those that x ranks after y, and y ranks after x.
     """
-    rows, columns, n = len(xs.focus), len(ys.focus), xs.n
     # Pairs are counted two by two, so an odd strip needs a spare row or column.
-    sizes = np.empty((rows + 1, columns + 1), xs.focus.dtype)
-    sizes[:] = n
+    sizes = np.full((len(xs.focus) + 1, len(ys.focus) + 1), xs.n, xs.focus.dtype)
+    if xs.n >= _FEWEST_ITEMS_IN_BYTES and _fits_bytes(xs) and _fits_bytes(ys):
+        xs, ys = _in_bytes(xs), _in_bytes(ys)
+    _subtract_outside(xs, ys, sizes)
+    return sizes[:-1, :-1]
+
+
+def _fits_bytes(orders: Orders) -> bool:
+    """Return whether so many distances tie that the ranks fit a byte. A vector then holds twice as many."""
+    most = np.iinfo(np.int8).max
+    # Most orders fail in their first row.
+    return bool(orders.focus[0].max() <= most and orders.focus.max() <= most)
+
+
+def _in_bytes(orders: Orders) -> Orders:
+    ranks = aligned_rows(len(orders.focus), orders.n, np.int8)
+    ranks[:, : orders.n] = orders.focus[:, : orders.n]
+    return Orders(ranks, ranks, ranks, orders.symmetric, orders.n, orders.start)
+
+
+@kernel
+def _subtract_outside(xs: Orders, ys: Orders, sizes: Ints) -> None:
+    """Take the number of items outside U(x, y) off each sizes[x, y]."""
+    rows, columns, n = len(xs.focus), len(ys.focus), xs.n
     # Within one strip the sizes are symmetric, so only the upper triangle is counted.
     same_strip = xs.start == ys.start
     for first_y in range(0, columns, _SIZE_ROWS):
@@ -56,7 +78,6 @@ def focus_sizes(xs: Orders, ys: Orders) -> Ints:
         for x in range(rows):
             for y in range(x):
                 sizes[x, y] = sizes[y, x]
-    return sizes[:rows, :columns]
 
 
 @inlined
@@ -71,8 +92,8 @@ def _count_outside(xs: Orders, ys: Orders, x0: int, y0: int, start: int, stop: i
     x1_to_y0, x1_to_y1 = splat(x_ranks[x1, ys.start + y0]), splat(x_ranks[x1, ys.start + y1])
     y0_to_x0, y0_to_x1 = splat(y_ranks[y0, xs.start + x0]), splat(y_ranks[y0, xs.start + x1])
     y1_to_x0, y1_to_x1 = splat(y_ranks[y1, xs.start + x0]), splat(y_ranks[y1, xs.start + x1])
-    outside00 = outside01 = outside10 = outside11 = splat(np.int16(0))
-    for z in range(start, stop, LANES):
+    outside00 = outside01 = outside10 = outside11 = splat(x_ranks.dtype.type(0))
+    for z in range(start, stop, lanes_in(x_ranks)):
         x0_to_z, x1_to_z = load(x_ranks, x0, z), load(x_ranks, x1, z)
         y0_to_z, y1_to_z = load(y_ranks, y0, z), load(y_ranks, y1, z)
         outside00 = add_mask(outside00, (x0_to_z > x0_to_y0) & (y0_to_z > y0_to_x0))

@@ -97,6 +97,17 @@ def _address(context: Any, builder: Any, matrix: Any, args: Any, vector: Any) ->
     return builder.bitcast(first, vector.as_pointer())
 
 
+def _lanes_of(dtype: Any, count: int) -> _LanesType:
+    """Return the type of a vector of `count` values, or of twice as many bytes, which take as much room."""
+    return _LanesType(dtype, 2 * count if dtype.bitwidth == 8 else count)
+
+
+@inlined
+def lanes_in(ranks: Any) -> int:
+    """How many columns one `load` takes from a matrix."""
+    return 2 * LANES if ranks.itemsize == 1 else LANES
+
+
 def _loader(count: int) -> Callable[..., Any]:
     def load(typing: Any, matrix: Any, row: Any, column: Any) -> Any:
         """matrix[row, column:column + count], with no check of the bounds."""
@@ -105,7 +116,7 @@ def _loader(count: int) -> Callable[..., Any]:
             vector = context.get_value_type(signature.return_type)
             return builder.load(_address(context, builder, matrix, args, vector), align=1, typ=vector)
 
-        return _LanesType(matrix.dtype, count)(matrix, types.intp, types.intp), emit
+        return _lanes_of(matrix.dtype, count)(matrix, types.intp, types.intp), emit
 
     return _operation(load)
 
@@ -113,12 +124,14 @@ def _loader(count: int) -> Callable[..., Any]:
 def _splatter(count: int) -> Callable[..., Any]:
     def splat(typing: Any, value: Any) -> Any:
         """The value in every lane."""
+        lanes = _lanes_of(value, count)
 
         def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
             blank = ir.Constant(context.get_value_type(signature.return_type), ir.Undefined)
-            return _shuffle(builder, builder.insert_element(blank, args[0], _I32(0)), blank, [0] * count)
+            first_lane = builder.insert_element(blank, args[0], _I32(0))
+            return _shuffle(builder, first_lane, blank, [0] * lanes.count)
 
-        return _LanesType(value, count)(value), emit
+        return lanes(value), emit
 
     return _operation(splat)
 
@@ -150,18 +163,21 @@ def add_mask(typing: Any, counts: Any, mask: Any) -> Any:
 
 @_operation
 def total(typing: Any, values: Any) -> Any:
-    """The sum of the lanes, added pairwise."""
+    """The sum of the lanes, added pairwise. Bytes are counts from 0 to 255, and are summed in 16 bits."""
+    holds_bytes = values.dtype.bitwidth == 8
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         add = builder.fadd if isinstance(values.dtype, types.Float) else builder.add
         sums, count = args[0], values.count
+        if holds_bytes:
+            sums = builder.zext(sums, ir.VectorType(_I16, count))
         while count > 1:
             low = _shuffle(builder, sums, sums, range(count // 2))
             sums = add(low, _shuffle(builder, sums, sums, range(count // 2, count)))
             count //= 2
         return builder.extract_element(sums, _I32(0))
 
-    return values.dtype(values), emit
+    return (types.int16 if holds_bytes else values.dtype)(values), emit
 
 
 def _split_floats(builder: Any, narrow: Any, kept_bits: int) -> Any:
