@@ -24,6 +24,17 @@ def sums_by(groups: Ints, values: Floats, count: int = 0) -> Floats:
     return np.asarray(np.bincount(groups, values, count), float)
 
 
+def highest_by_group(groups: Ints, values: Floats, count: int) -> Ints:
+    """Return the positions of each group's `count` highest values, by group, the highest first.
+
+    >>> highest_by_group(np.array([1, 1, 2, 1]), np.array([0.2, 0.9, 0.1, 0.5]), 2).tolist()
+    [1, 3, 2]
+    """
+    ordered = np.lexsort((-values, groups))
+    place_in_group = np.arange(len(groups)) - np.searchsorted(groups[ordered], groups[ordered])
+    return ordered[place_in_group < count]
+
+
 def aligned_rows(rows: int, columns: int, dtype: DTypeLike) -> NDArray[Any]:
     """Return a matrix of zeros whose rows start on a cache line and are padded to whole vectors.
 

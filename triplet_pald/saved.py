@@ -8,6 +8,7 @@ from typing import Any
 import pandas as pd
 
 from triplet_pald.applications.scoring import Score, by_distances, counted_answers
+from triplet_pald.disk.local_paths import ids_with_folders
 from triplet_pald.errors import InputError
 from triplet_pald.files.table_bundle import SNAPSHOT, read_snapshot
 from triplet_pald.fits.interface import Quality
@@ -90,7 +91,10 @@ class SavedResult:
         if "distances" not in self._tables:
             raise InputError("This result was saved without distances, so it cannot predict answers.")
         matrix, answers = self.distances.to_numpy(), counted_answers(triplets, sources, reading)
-        return Score.of(by_distances(lambda a, b: matrix[a, b]), self.items, answers)
+        # Ids that were paths were saved without their folders, and the user's answers still have those.
+        paths = ids_with_folders(self.items.astype(str), answers.items)
+        items = self.items.map(lambda id_: paths.get(id_, id_))
+        return Score.of(by_distances(lambda a, b: matrix[a, b]), items, answers)
 
     def __repr__(self) -> str:
         return f"<SavedResult: {self.headline()}>"

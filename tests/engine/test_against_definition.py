@@ -94,3 +94,14 @@ def test_votes_with_gaps_and_contradictions(case):
     definition.assert_matches(result, *votes.cohesion_and_threshold())
     np.testing.assert_allclose(result.focus("i0", "i2"), np.array(votes.membership(0, 2), float), atol=1e-12)
     assert result.predict(["i1"], ["i2"], ["i0"])[0] == pytest.approx(votes.support(2, 0, 1))
+
+
+@pytest.mark.parametrize("levels", [2, 128, 129])
+def test_focus_sizes_of_many_items_at_few_distances(levels):
+    """Up to 128 ranks are counted in bytes, and 129 no longer fit."""
+    n = 1031
+    d = squareform(np.random.default_rng(levels).integers(1, levels, n * (n - 1) // 2))
+    sizes = tp.analyze_distances(d).fit.engine.focus_sizes()
+    for x in (0, 191, 192, 700, n - 1):
+        in_focus = (d[x] <= d[x][:, None]) | (d <= d[x][:, None])
+        assert sizes[x].tolist() == in_focus.sum(axis=1).tolist()

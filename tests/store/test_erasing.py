@@ -70,6 +70,8 @@ def shifted(table):
     [
         TABLE.drop(columns=TIMING),
         TABLE.drop(columns=TIMING)[::-1],
+        TABLE.drop(columns=TIMING).replace(NAME, NAME.upper()),
+        TABLE.drop(columns=TIMING).replace(NAME, "Withdrew 9317"),
         TABLE.drop(columns="seconds"),
         TABLE.drop(columns="answered_at"),
         TABLE.drop(columns="source"),
@@ -178,3 +180,14 @@ def test_an_open_transaction_that_keeps_old_rows_is_reported(postgres, request, 
                 study.erase(NAME)
         study.erase(NAME)
         assert NAME.encode() not in stored_bytes(study, request)
+
+
+def test_another_person_whose_name_differs_only_in_case_keeps_their_answers():
+    theirs = THEIRS.drop(columns=TIMING)
+    other_way = theirs["choice"].replace({"left": "right", "right": "left"})
+    namesake = theirs.assign(source="ann", choice=[*theirs["choice"][:20], *other_way[20:]])
+    study = tp.Study()
+    study.import_answers(theirs.assign(source="Ann"))
+    study.erase("Ann")
+    report = study.import_answers(namesake)
+    assert (report.added, report.erased) == (30, 0)

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from triplet_pald.arrays import Floats, Ints
+from triplet_pald.arrays import Floats, Ints, highest_by_group
 from triplet_pald.engine.local import LocalPald
 from triplet_pald.engine.neighbours import BEYOND, Neighbours
 from triplet_pald.engine.orders import NOISE
@@ -91,8 +91,7 @@ class LocalFit(PaldFit):
         pairs = self.engine.mutual_cohesion.tocoo()
         is_weak = ~self.engine.is_strong(pairs.data)
         items, partners, mutual = pairs.row[is_weak], pairs.col[is_weak], pairs.data[is_weak]
-        ordered = np.lexsort((-mutual, items))
-        kept = ordered[np.arange(len(items)) - np.searchsorted(items, items) < per_item]
+        kept = highest_by_group(items, mutual, per_item)
         ends = np.sort([items[kept], partners[kept]], axis=0).astype(np.int64)
         keys, first = np.unique(ends[0] * self.n + ends[1], return_index=True)
         return keys // self.n, keys % self.n, mutual[kept[first]]

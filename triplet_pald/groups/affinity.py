@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.sparse import csr_array
 
-from triplet_pald.arrays import Floats, Ints, sums_by
+from triplet_pald.arrays import Floats, Ints, highest_by_group, sums_by
 from triplet_pald.engine.local import LocalPald
 from triplet_pald.groups.communities import components
 from triplet_pald.groups.louvain import LARGE_GRAPH, Graph, graph_of
@@ -77,9 +77,8 @@ def most_typical(groups: Ints, typicality: Floats, count: int) -> Ints:
     >>> most_typical(np.array([1, 1, 2, 1]), np.array([0.2, 0.9, 0.1, 0.5]), 2).tolist()
     [1, 3, 2]
     """
-    ordered = np.lexsort((-typicality.round(6), groups))
-    place_in_group = np.arange(len(groups)) - np.searchsorted(groups[ordered], groups[ordered])
-    return ordered[place_in_group < count]
+    # Rounding keeps the order in which the affinities were summed from deciding between equals.
+    return highest_by_group(groups, typicality.round(6), count)
 
 
 def node_numbers(affinity: Affinity) -> Ints:

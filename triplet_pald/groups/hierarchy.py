@@ -72,7 +72,7 @@ class Hierarchy:
     @cached_property
     def _main_nodes(self) -> Ints:
         if self._given_main is not None:
-            return renumbered(_parents(self._node, self._given_main))
+            return renumbered(self._by_node(self._given_main))
         if self._communities is not None and self._communities.max() == self.n == self._graph.size:
             # Not one strong tie: the items are equally far apart, and their neighbours were drawn by lot.
             return np.arange(self.n)
@@ -81,7 +81,7 @@ class Hierarchy:
         if self._communities is None or sweep.is_beyond_doubt(best):
             return best
         if self._may_stand(self._communities, best[self._node]):
-            return renumbered(_parents(self._node, self._communities))
+            return renumbered(self._by_node(self._communities))
         return best
 
     def _may_stand(self, communities: Ints, best: Ints) -> bool:
@@ -93,7 +93,7 @@ class Hierarchy:
         is_tied = np.bincount(communities)[communities] > 1
         if (~is_tied).sum() > neighbour_count(self.n) / 2:
             return False
-        if (_parents(self._node, communities)[self._node] != communities).any():
+        if (self._by_node(communities)[self._node] != communities).any():
             return False
         return adjusted_rand(communities[is_tied], best[is_tied]) >= _COMMUNITY_AGREEMENT
 
@@ -127,6 +127,10 @@ class Hierarchy:
 
     def _by_item(self, groups: Ints) -> Ints:
         return number_by_size(groups[self._node])
+
+    def _by_node(self, groups: Ints) -> Ints:
+        """Turn each item's group into each node's. A node is a set of duplicates, and so a finer group."""
+        return _parents(self._node, groups)
 
     def _count(self, groups: Ints) -> int:
         return count_groups(groups[self._node])

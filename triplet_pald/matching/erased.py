@@ -24,6 +24,7 @@ from triplet_pald.matching.fingerprints import (
     mix,
     mostly,
     source_keys,
+    spelling_keys,
 )
 from triplet_pald.triplets import MINUTE, Triplets
 
@@ -45,12 +46,12 @@ class _Clue(IntEnum):
     ALL_ANSWERS = 4
 
 
-def answer_fingerprints(triplets: Triplets, aliases: Iterable[str], secret: bytes) -> set[int]:
+def answer_fingerprints(triplets: Triplets, aliases: Collection[str], secret: bytes) -> set[int]:
     """The fingerprints by which `erased_rows` knows one source's answers again, under any of its aliases."""
     rows = Fingerprints.of(triplets, secret)
     keys = [key[telling] for key, telling in _keys_of_whole_answers(rows)]
     keys += [key[values != 0] for key, values, _ in _keys_of_timing(rows)]
-    for alias in source_keys(aliases, secret):
+    for alias in np.union1d(source_keys(aliases, secret), spelling_keys(aliases, secret)):
         keys.append(_keys_of_person(np.full(triplets.rows, alias), rows.triplet))
     if triplets.rows >= TELLING_ROWS:
         keys.append(_key_of_all(rows.triplet))
@@ -80,13 +81,30 @@ def erased_rows(table: Fingerprints, known: Fingerprints, erased: Keys, *, said_
     has_no_timing = (table.time == 0) & (table.duration == 0)
     found |= by_person & (has_no_timing | table.pseudonymous)
     if not said_to_be_new:
-        agreeing = group_sums(table.source, by_person)
-        found |= (agreeing == group_sums(table.source)) & (agreeing >= _FEWEST_CLUES)
+        found |= _agreeing(table.source, by_person, share=1)
+        found |= _under_another_spelling(table, known, erased)
         found |= _under_another_name(table, known, erased)
         if not found.any():
             found = _without_any_sign(table, known, erased)
     # Someone who withdrew also withdrew the answers that the study never had.
     return found | (table.named & mostly(table.source, found))
+
+
+def _agreeing(source: Keys, matches: Bools, share: float) -> Bools:
+    """All rows of the sources that have at least this share of matches, and too many for chance."""
+    count = group_sums(source, matches)
+    return (count >= share * group_sums(source)) & (count >= _FEWEST_CLUES)
+
+
+def _under_another_spelling(table: Fingerprints, known: Fingerprints, erased: Keys) -> Bools:
+    """The rows of a new name that is an erased one in another case or punctuation, and has its answers.
+
+    "ann" and "Ann" may be two people, who agree on most of a fixed list of questions. So nearly all of the
+    answers must be the same: not all, since the file may have a few that the study never had.
+    """
+    is_stranger = table.named & ~among(table.source, known.source)
+    matches = is_stranger & among(_keys_of_person(table.spelling, table.triplet), erased)
+    return _agreeing(table.source, matches, share=0.9)
 
 
 def _under_another_name(table: Fingerprints, known: Fingerprints, erased: Keys) -> Bools:

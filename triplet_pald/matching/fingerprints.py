@@ -31,6 +31,8 @@ class Fingerprints(NamedTuple):
     ----------
     source
         A hash of the source's name.
+    spelling
+        A hash of the letters and digits of that name, in lower case.
     named, pseudonymous
         Whether the source has a name at all, and whether that is a pseudonym.
     triplet
@@ -44,6 +46,7 @@ class Fingerprints(NamedTuple):
     """
 
     source: Keys
+    spelling: Keys
     named: Bools
     pseudonymous: Bools
     triplet: Keys
@@ -66,6 +69,7 @@ class Fingerprints(NamedTuple):
         names = [source.name for source in triplets.sources]
         return cls(
             source=source_keys(names, secret)[triplets.source],
+            spelling=spelling_keys(names, secret)[triplets.source],
             named=np.array([name != UNNAMED for name in names], bool)[triplets.source],
             pseudonymous=np.array([is_pseudonym(name) for name in names], bool)[triplets.source],
             triplet=triplet,
@@ -120,6 +124,13 @@ def numbered(triplets: Triplets) -> Triplets:
 def source_keys(names: Iterable[str], secret: bytes) -> Keys:
     """A hash of each source's name, which stays the same if a spreadsheet turns "007" into 7."""
     return hashed(map(whole_number, names), secret)
+
+
+def spelling_keys(names: Iterable[str], secret: bytes) -> Keys:
+    """A hash of each source's name, which also stays the same if its case, spaces or punctuation change."""
+    spellings = (re.sub(r"[\W_]+", "", whole_number(name).casefold()) for name in names)
+    # Mixed once more, so that the spelling of "P1" is not taken for the very name "p1".
+    return mix(source_keys(spellings, secret))
 
 
 def whole_number(name: str) -> str:
