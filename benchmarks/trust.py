@@ -14,7 +14,7 @@ from benchmarks.answers import scores
 from benchmarks.common import growth, in_processes, show
 from benchmarks.surveys import whole_analysis
 from triplet_pald.sampling.simulation import simulated_rater
-from triplet_pald.sampling.uniform import random_questions, unasked_questions
+from triplet_pald.sampling.uniform import random_questions, unasked_option_sets
 from triplet_pald.triplets import Questions, Source, question_count
 
 EACH = 50
@@ -76,7 +76,8 @@ def without_structure(kind: str, seed: int) -> list[dict]:
 def densely_voted(judges_by: str, seed: int) -> list[dict]:
     distances, random = datasets.distances("languages"), np.random.default_rng(seed)
     n = len(distances)
-    questions = Questions(*np.tile(unasked_questions(n, question_count(n), np.empty(0, int), random), 25))
+    every_question = unasked_option_sets(n, question_count(n), np.empty(0, int), random, options=2)
+    questions = Questions(*np.tile(every_question.as_pairs(), 25))
     answers = triplets_of(
         n, questions, simulated_rater(distances, judges_by).answer(questions, random), question_count(n)
     )

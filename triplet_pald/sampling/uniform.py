@@ -111,6 +111,3 @@ def unasked(questions: Ints, asked: Ints, n: int) -> Ints:
     """Return the questions in their order, without repeats and without those whose keys are in `asked`."""
     keys, first = np.unique(keys_of(questions, n), return_index=True)
     return questions[:, np.sort(first[~np.isin(keys, asked)])]
-
-
-unasked_questions = lambda *given: unasked_option_sets(*given, options=2).as_pairs()  # noqa: E731  # SHIM
