@@ -3,9 +3,9 @@
 A pair's *frequency* is the share of refits in which it is a strong tie. Connected components would be too
 fragile here: one wrong strong tie merges two of them, and keeping only the frequent ones shatters them. So
 the subcommunities come first, as the modularity partition of the frequencies. The communities are then
-subcommunities joined where the strong ties between them are convincing.
+subcommunities joined where nearly all refits link them.
 
-The thresholds in this module are empirical. `benchmarks/trust.py` measures the results on simulated raters.
+`benchmarks/answers.py` and `trust.py` measure the results on simulated raters.
 """
 
 from collections.abc import Iterator, Sequence
@@ -18,24 +18,14 @@ from triplet_pald.arrays import Bools, Floats, Ints
 from triplet_pald.engine.strong_ties import StrongTies
 from triplet_pald.groups.communities import FEWEST_RESTARTS, components, modularity_partition, number_by_size
 
-_JOINING_SUM = 0.3
-"""Two subcommunities are joined where the cubed frequencies between them sum to this. That is one pair at
-two thirds, or three pairs at a half. Cubing discounts the many rare strong ties of an ill-placed item."""
 _JOINING_SHARE = 0.9
-"""They are also joined where this share of the refits has any strong tie between them."""
+"""Two groups are one community where this share of the refits links them. A half would be too little: every
+refit has wrong strong ties, and any one of them links. It was chosen on the benchmarks' tuning sets."""
 _MOST_RESTARTS, _EDGE_VISITS = 100, 2e6
 """Louvain gets a restart for every three items, within these limits on restarts and on restarts × edges."""
 
-_LEAST_CONFIDENCE = 0.02
-"""A finite number of refits never proves a strong tie or rules it out."""
-_RARE_BOOST, _RARE_POWER = 0.9, 7
-"""A strong tie of the fit to all answers that few refits share is true more often than its frequency f says,
-by about 0.9·f·(1 − f)⁷. That was fitted on the same simulated studies that report the calibration."""
-
 _REPORTED_CHANGE = 0.25
 """The share of refits from which a merge or a split is reported."""
-_USUAL_MERGE = 0.9
-"""Communities that merge in more refits than this are one: their being apart would not be worth a report."""
 _TIES_PER_BATCH = 200_000
 
 
@@ -76,14 +66,8 @@ class Consensus:
         kept = self._between_unisolated(a, b)
         a, b, frequency = a[kept], b[kept], self._frequency[kept]
         self.subcommunities = _partition_frequencies(n, a, b, frequency)
-        self.communities = self._join_subcommunities(a, b, frequency)
+        self.communities = self._join_subcommunities(a, b)
         self.changes = self._changes()
-        while merges := [
-            change[:2] for change in self.changes if change.other and change.share > _USUAL_MERGE
-        ]:
-            joined = components(self.communities.max() + 1, *np.array(merges).T)
-            self.communities = number_by_size(joined[self.communities])
-            self.changes = self._changes()
 
     def _between_unisolated(self, a: Ints, b: Ints) -> Bools:
         """Select the pairs to partition. An item with no strong tie in most refits is isolated."""
@@ -100,7 +84,7 @@ class Consensus:
             kept |= stranded[end] & (self._frequency == highest[end])
         return kept
 
-    def _join_subcommunities(self, a: Ints, b: Ints, frequency: Floats) -> Ints:
+    def _join_subcommunities(self, a: Ints, b: Ints) -> Ints:
         parts, size = self.subcommunities, self._n + 1
 
         def link_keys(first: Ints, second: Ints) -> Ints:
@@ -109,21 +93,22 @@ class Consensus:
             keys: Ints = np.minimum(*ends) * size + np.maximum(*ends)
             return keys
 
-        links, link_of_pair = np.unique(link_keys(a, b), return_inverse=True)
-        cubed_sum = np.bincount(link_of_pair, frequency**3)
+        links = np.unique(link_keys(a, b))
         share_linked = np.mean([np.isin(links, link_keys(ties.a, ties.b)) for ties in self._refits], axis=0)
-        joined = links[(cubed_sum >= _JOINING_SUM) | (share_linked >= _JOINING_SHARE)]
+        joined = links[share_linked >= _JOINING_SHARE]
         community_of_part = components(size, *np.divmod(joined, size))
         return number_by_size(community_of_part[parts])
 
     def confidence(self, a: Ints, b: Ints) -> Floats:
-        """Return the probability that each pair (a[k], b[k]) is a strong tie: its frequency, calibrated."""
+        """Return the probability that each pair (a[k], b[k]) is a strong tie.
+
+        It is the frequency under Laplace's rule of succession, since finitely many refits prove nothing.
+        """
         keys = np.minimum(a, b) * self._n + np.maximum(a, b)
         seen = np.isin(keys, self._keys)
         frequency = np.zeros(len(keys))
         frequency[seen] = self._frequency[np.searchsorted(self._keys, keys[seen])]
-        boosted = frequency + _RARE_BOOST * frequency * (1 - frequency) ** _RARE_POWER
-        return _LEAST_CONFIDENCE + (1 - 2 * _LEAST_CONFIDENCE) * boosted
+        return (frequency * len(self._refits) + 1) / (len(self._refits) + 2)
 
     def likely_ties(self) -> tuple[Ints, Ints, Floats]:
         """Return the pairs (a, b) within a community that any refit ties, and their squared frequencies."""
