@@ -60,7 +60,10 @@ def raters(name: str) -> str:
     people = [source for source in hosted.survey.study.sources if source.kind == "person"]
     rows = [judged.get(source.name, {}) | source._asdict() for source in people]
     rows.sort(key=lambda row: not (row.get("flags") or row["exclusion"]))
-    return render_template("raters.html", snapshot=hosted.survey.current(), latest=latest, **_paged(rows))
+    conditions = sorted({source.condition for source in people if source.condition})
+    return render_template(
+        "raters.html", snapshot=hosted.survey.current(), latest=latest, conditions=conditions, **_paged(rows)
+    )
 
 
 @blueprint.get("/s/<name>/payments")

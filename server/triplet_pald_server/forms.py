@@ -138,6 +138,13 @@ def judge(name: str, action: str) -> Response:
     return _done("raters", name, f"{source} counts in analyses again.")
 
 
+@blueprint.post("/s/<name>/raters/compare")
+def compare_conditions(name: str) -> Response:
+    hosted_as(name)
+    conditions = request.form["first"], request.form["second"]
+    return _done("raters", name, service().run(jobs.compare_conditions, name, *conditions))
+
+
 @blueprint.post("/s/<name>/erase")
 def erase(name: str) -> Response:
     hosted_as(name)

@@ -236,9 +236,7 @@ def test_the_live_result_the_raters_and_the_downloads(shared_server, answered, n
         files[label] = download.value.path()
     assert "660 answers from 11 sources" in files["Report"].read_text()
     assert files["Figure"].read_bytes().startswith(b"%PDF")
-    assert (
-        pd.read_csv(files["Result table"])["group"].tolist() == answered.study.analyze().main_groups.tolist()
-    )
+    assert pd.read_csv(files["Result table"])["group"].tolist() == [1] * 5 + [2] * 5 + [3] * 5
     with zipfile.ZipFile(files["All results"]) as bundle:
         assert "groups.csv" in bundle.namelist() and "raters.csv" not in bundle.namelist()
     expect(page.get_by_text("Out of date")).to_be_hidden()

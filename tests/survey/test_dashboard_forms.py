@@ -4,7 +4,17 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.survey.browsing import enter_dashboard
-from tests.survey.support import PASSWORD, png, toml_of, zipped
+from tests.survey.support import (
+    PASSWORD,
+    WORDS,
+    Person,
+    png,
+    sensible,
+    sensible_choice,
+    texts_of,
+    toml_of,
+    zipped,
+)
 
 
 @pytest.fixture
@@ -122,3 +132,40 @@ def test_an_embedding_model_is_named_and_gives_the_items_their_features(live, pa
     expect(page.get_by_text("The items have 384 features each")).to_be_visible(timeout=180_000)
     soup, stew, kick = survey.study.features.to_numpy()
     assert soup @ stew > soup @ kick + 0.2
+
+
+def test_a_grid_is_set_up_in_the_form_and_no_mistake_hides_another(shared_server, page):
+    page.get_by_role("link", name="New study").click()
+    page.get_by_label("Short name").fill("in-a-grid")
+    page.get_by_label("Texts, one to a line").fill("\n".join(WORDS))
+    expect(page.get_by_label("Options shown")).to_be_hidden()
+    page.get_by_label("Equally close").check()
+    page.locator("[name=question]").select_option("nearest")
+    page.locator("[name=ordered]").select_option("false")
+    page.locator("[name='platform.name']").select_option("prolific")
+    for label, value in (("Options shown", "6"), ("Picks among", "7"), ("Attention checks", "50")):
+        page.get_by_label(label).fill(value)
+    page.get_by_role("button", name="Create").click()
+    for mistake in ("Prolific needs", "picks = 7 is more than options = 6", "too few ordinary questions"):
+        expect(page.get_by_role("alert")).to_contain_text(mistake)
+    for label, value in (("Completion code", "C0DE"), ("Picks among", "3"), ("Attention checks", "2")):
+        page.get_by_label(label).fill(value)
+    page.get_by_role("button", name="Create").click()
+    expect(page.locator("#task")).to_have_text("nearest 3 of 6")
+
+
+def test_two_conditions_from_the_links_are_compared(shared_server, live, page):
+    survey = live(items=WORDS[:10], answers_per_participant=25)
+    for number in range(10):
+        condition = "by number" if number % 2 else "people"
+        person = Person(shared_server.post, f"rater {number}", survey.study.name)
+        person.call("participants", external_id=person.external_id, consent=True, condition=condition)
+        person.finish(by_number if number % 2 else sensible_choice)
+    open_tab(page, survey, "raters")
+    page.get_by_role("button", name="Compare").click()
+    finding = "The sets of 5 and 5 raters judge differently"
+    expect(page.get_by_role("status")).to_contain_text(finding, timeout=180_000)
+
+
+def by_number(question):
+    return sensible(*(f"any {word[-1]}" for word in texts_of(question)))

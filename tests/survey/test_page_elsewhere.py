@@ -1,7 +1,7 @@
 """The participant's page in Firefox and in WebKit."""
 
 from tests.other_browsers import ARROW_RIGHT, other_browser  # noqa: F401
-from tests.survey.support import png
+from tests.survey.support import png, stored
 from triplet_pald.items import Item
 from triplet_pald.triplets import Choice
 
@@ -19,3 +19,15 @@ def test_a_participant_gets_from_consent_to_the_code(live, other_browser):  # no
     other_browser.press(ARROW_RIGHT)
     assert other_browser.text("#code") == "DONE42"
     assert list(survey.study.triplets().choice) == [Choice.LEFT, Choice.RIGHT]
+
+
+def test_picks_in_a_grid_are_taken_back_and_sent(live, other_browser):  # noqa: F811
+    survey = live(question="nearest", answers_per_participant=1, platform={"completion_code": "DONE42"})
+    other_browser.goto(f"{survey.url}?id=ada")
+    for step in ("consent", "instructions"):
+        other_browser.click(f"[data-step={step}] button.primary")
+    for position in (3, 6, 3, 1):
+        other_browser.click(f"[data-choice='{position}']:not([aria-disabled])")
+    other_browser.click(".picking .primary:not([aria-disabled])")
+    assert other_browser.text("#code") == "DONE42"
+    assert [picks for *_, picks in stored(survey)] == [[6, 1]]

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from triplet_pald.disk.atomic_write import mode_of_outputs, scratch_folder
+from triplet_pald.errors import InputError
 from triplet_pald.sampling.uniform import OptionSets
 from triplet_pald.store.studies import item_ids
 from triplet_pald.store.survey_participants import Asked
@@ -42,6 +43,9 @@ class Analysis(NamedTuple):
     """Their number, with their tasks."""
     headline: str
     groups: dict[int, dict[str, Any]]
+    levels: list[int]
+    """The number of groups at each level."""
+    chance_level: float
     status: dict[str, Any]
     raters: dict[str, dict[str, Any]]
     report: bytes
@@ -80,11 +84,26 @@ def analysis(study: Study, with_files: bool) -> Analysis:
         answers=counted_answers(result.tasks),
         headline=result.headline(),
         groups=_plain_rows(result.group_table) if result.structured else {},
+        levels=result.levels.columns.tolist() if result.structured else [],
+        chance_level=result.fit.triplets.chance_level if result.fit.triplets else 0.5,
         status=status._asdict(),
         raters=_plain_rows(result.raters),
         report=result.to_html().encode(),
         files=_result_files(result) if with_files else {},
     )
+
+
+def compare_conditions(study: Study, first: str, second: str) -> str:
+    """Whether the raters of two conditions judge differently, in a few sentences."""
+    from triplet_pald.analyses import compare_raters
+
+    answers = study.triplets()
+    counted = [source for source in answers.answering() if not source.exclusion]
+    # By their names, since a link can give a condition the name of a rater, or "people".
+    sets = [[source.name for source in counted if source.condition == wanted] for wanted in (first, second)]
+    if first == second or not all(sets):
+        raise InputError("Choose two different conditions, each with answers from raters who count.")
+    return f"“{first}” against “{second}”:\n{compare_raters(answers, *sets).summary()}"
 
 
 def _plain_rows(table: "pd.DataFrame") -> dict[Any, Any]:

@@ -91,7 +91,7 @@ class Service:
         return [hosted for hosted in map(self.find, self.names()) if hosted]
 
     def run(self, job: Callable[..., T], name: str | None, *arguments: object) -> T:
-        """Run an upload or an erasure in a process of its own, which ends with it."""
+        """Run an upload, an erasure or a comparison in a process of its own, which ends with it."""
         with self._own_worker() as worker:
             return worker.run(job, name, *arguments)
 

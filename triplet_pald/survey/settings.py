@@ -218,34 +218,33 @@ class Settings(_Section):
         return given
 
     @model_validator(mode="after")
-    def _is_a_task(self) -> Self:
+    def _keys_agree(self) -> Self:
+        if mistakes := [*self._mistakes_in_task(), *self._mistakes_in_counts()]:
+            raise ValueError(".\n  ".join(mistakes))
+        return self
+
+    def _mistakes_in_task(self) -> Iterator[str]:
         if self.question != "nearest":
             for key in GRID_KEYS:
                 if getattr(self, key) != Settings.model_fields[key].default:
-                    raise ValueError(f'{key} is only for question = "nearest". Set that, or remove {key}')
-        elif self.picks > self.options:
-            raise ValueError(f"picks = {self.picks} is more than options = {self.options}")
-        elif self.picks == self.options and not self.ordered:
-            raise ValueError(f"picks = {self.picks} takes every option, which says nothing unless ordered")
-        elif self.allow_tie:
-            raise ValueError('allow_tie = true is not for question = "nearest", where a tie names no options')
-        return self
+                    yield f'{key} is only for question = "nearest". Set that, or remove {key}'
+            return
+        if self.picks > self.options:
+            yield f"picks = {self.picks} is more than options = {self.options}"
+        if self.picks == self.options and not self.ordered:
+            yield f"picks = {self.picks} takes every option, which says nothing unless ordered"
+        if self.allow_tie:
+            yield 'allow_tie = true is not for question = "nearest", where a tie names no options'
 
-    @model_validator(mode="after")
-    def _adds_up(self) -> Self:
-        if 2 * self.repeats + self.checks > self.answers_per_participant or (
-            self.checks == self.answers_per_participant
-        ):
-            raise ValueError(
-                f"answers_per_participant = {self.answers_per_participant} leaves too few ordinary questions "
-                f"beside repeats = {self.repeats} and checks = {self.checks}"
+    def _mistakes_in_counts(self) -> Iterator[str]:
+        total = self.answers_per_participant
+        if 2 * self.repeats + self.checks > total or self.checks == total:
+            yield (
+                f"answers_per_participant = {total} leaves too few ordinary questions beside "
+                f"repeats = {self.repeats} and checks = {self.checks}"
             )
-        if self.end_after_failed_checks > self.checks:
-            raise ValueError(
-                f"end_after_failed_checks = {self.end_after_failed_checks} is more than "
-                f"checks = {self.checks}"
-            )
-        return self
+        if (limit := self.end_after_failed_checks) > self.checks:
+            yield f"end_after_failed_checks = {limit} is more than checks = {self.checks}"
 
     @property
     def answer_kind(self) -> AnswerKind:
@@ -311,8 +310,20 @@ def checked(given: dict[str, Any], place: str) -> Settings:
     try:
         return Settings.model_validate(given)
     except ValidationError as error:
-        mistakes = "\n".join(f"  {_explained(mistake)}" for mistake in error.errors()[:20])
+        found = error.errors()
+        if all(mistake["loc"][:1] in (("platform",), ("texts",)) for mistake in found):
+            found += _mistakes_between_keys(given)
+        mistakes = "\n".join(f"  {_explained(mistake)}" for mistake in found[:20])
         raise InputError(f"{place} cannot be used:\n{mistakes}") from error
+
+
+def _mistakes_between_keys(given: dict[str, Any]) -> list[ErrorDetails]:
+    """Pydantic compares the keys only once all are valid, so a mistake in a section would hide these."""
+    try:
+        Settings.model_validate(given | {"platform": {}, "texts": {}})
+    except ValidationError as error:
+        return error.errors()
+    return []
 
 
 def _explained(mistake: ErrorDetails) -> str:
