@@ -1,7 +1,10 @@
 """Files in the shapes that researchers have. Whatever a message advises is tested by following it."""
 
 import json
+import re
 import shlex
+import shutil
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -59,7 +62,7 @@ def test_answers_read_rightly_with_the_options_that_inspect_prints(inputs, cli, 
         "inspect", inputs / name, *([] if printed.startswith("None") else shlex.split(printed))
     ).stdout
     assert "Assumed" not in again
-    assert f"  {ANSWERS[name][0]} answers on" in again
+    assert f"  {ANSWERS[name][0]} answers " in again
     read = advised(inputs / name)
     assert (read.answer_count, read.is_check.sum(), len(read.sources), said(read)[0]) == ANSWERS[name]
 
@@ -363,3 +366,78 @@ def test_a_table_that_gains_raters_and_a_few_rows_is_asked_about():
         study.import_answers(table[:37].drop(columns="source"))
         with pytest.raises(tp.TripletPaldError, match="--overlap"):
             study.import_answers(table)
+
+
+def test_a_jatos_archive_is_read_as_its_plain_export(saved, tmp_path):
+    trial = {"trial_type": "x", "time_elapsed": 9, "stimulus": "a", "choices": ["b", "c"], "response": 1}
+    saved(json.dumps({"data": [{"studyId": 1}]}), "all/metadata.json")
+    saved(json.dumps({"consent": True}), "all/study_result_1/comp-result_1/data.txt")
+    for run in (1, 2):
+        saved(
+            json.dumps([trial | {"subject": run}]), f"all/study_result_{run}/comp-result_{run + 1}/data.txt"
+        )
+    packed = Path(shutil.make_archive(tmp_path / "all", "zip", tmp_path / "all")).rename(tmp_path / "a.jrzip")
+    for path in (tmp_path / "all", packed):
+        read = tp.read_triplets(path)
+        assert (said(read), whose(read)) == (["a c b"] * 2, ["1", "2"])
+
+
+def test_jatos_results_read_once_the_other_marks_are_removed(inputs, saved):
+    bare = re.sub(r"\[\w+---|---end\]", "", (inputs / "jatos_wrapped.txt").read_text())
+    assert whose(tp.read_triplets(saved(bare, "results.txt"), columns={"source": "id"})) == ["s1"] * 6
+
+
+def test_key_codes_of_jspsych_6_are_proposed_by_hand(saved):
+    text = "trial_type,time_elapsed,target,left,right,key_press\nx,1,a,b,c,74\nx,2,b,a,c,70\n"
+    assert preview(saved(text)).flags == "--codes 70=left,74=right"
+    assert said(advised(saved(text))) == ["a c b", "b a c"]
+
+
+def test_a_column_of_codes_is_not_passed_over_for_the_order_of_three_items(saved):
+    seen = preview(path := saved("A,B,C,eval,worker\n1,2,7,1,w\n4,3,7,0,w\n2,1,4,1,v\n"))
+    assert "choice=eval" in seen.flags and "--codes" in seen.problem
+    assert said(advised(path, codes={1: "left", 0: "right"})) == ["1 2 7", "4 7 3", "2 1 4"]
+
+
+def test_a_rating_after_each_trial_is_no_answer(saved):
+    trials = [("a", "b,c"), ("b", "d,a"), ("c", "a,d"), ("d", "c,b")]
+    rows = "".join(f'x,1,{anchor},"{options}",0\nx,2,Sure,"yes,no",1\n' for anchor, options in trials)
+    read = tp.read_triplets(saved("trial_type,time_elapsed,stimulus,choices,response\n" + rows))
+    assert (read.items, len(read)) == (tuple("abcd"), 4)
+
+
+def test_ids_that_a_spreadsheet_wrote_with_exponents(saved):
+    assert said(tp.read_triplets(saved("anchor,winner,loser\n4E+00,12,7\n1.2E+01,4,7\n"))) == [
+        "4 12 7",
+        "12 4 7",
+    ]
+
+
+@pytest.mark.parametrize(
+    "change", [lambda table: table.assign(remarks="seen"), lambda table: table.iloc[:, ::-1]]
+)
+def test_a_triangle_keeps_its_header_above_a_row_with_no_number(saved, change):
+    lower = APART.where(np.tri(8, k=-1, dtype=bool)).reset_index(names="item")
+    pd.testing.assert_frame_equal(tp.read_matrix(saved(change(lower))), APART, check_names=False)
+
+
+@pytest.mark.parametrize(
+    ("text", "advice", "first"),
+    [
+        ("anchor;winner;loser;seconds\na;b;c;1.234\n", "--decimal .", "a b c"),
+        ("anchor,winner,loser\na,b,c\nA,c,b\n", "--similar-names merge", "a b c"),
+        ("anchor,winner,loser,n\na,b,c,2\n", "--columns count=n", "a b c"),
+        ("anchor,winner,loser,timestamp\na,b,c,01/02/2024\n", "--day-first", "a b c"),
+        ("anchor,winner,loser,coder\na,b,c,1\na,c,b,2\n", "--columns source=coder", "a b c"),
+        ("anchor,winner,loser\na,b,c\na,b,b\n", "--skip-bad-rows", "a b c"),
+        ("x,y,z\nash,elm,oak\nelm,oak,ash\n", "first,second,odd", "ash elm oak"),
+        ("anchor,winner,loser\né,b,c\n".encode("cp1252"), "--encoding cp1252", "é b c"),
+    ],
+)
+def test_advice_can_be_typed_as_it_is_given(saved, cli, tmp_path, text, advice, first):
+    seen = preview(path := saved(text))
+    assert advice in " ".join([seen.problem or "", *seen.guesses, *seen.notes])
+    options = advice.split() if advice[0] == "-" else ["--columns", advice]
+    assert advice not in cli("import", tmp_path / "s.db", path, *options).stderr
+    with tp.Study(tmp_path / "s.db") as study:
+        assert said(study.triplets())[0] == first

@@ -212,6 +212,8 @@ def _ask_for_codes(rows: TableRows, picks: list[TextColumn], seen: set[str], siz
     if seen <= likely.keys() and not rows.options.codes:
         codes = {code: name for code, name in likely.items() if code in seen}
         meaning = " and ".join(f"{code} is {name}" for code, name in codes.items())
+        if "ranking" in rows:  # The numbers may also be each option's rank.
+            meaning = f"a row lists the options by their places, the nearest first, and {meaning}"
         raise AmbiguousError.offering(f"{fault} If {meaning}", codes=codes)
     example = ",".join(f"CODE={name}" for name in names)
     raise InputError(f"{fault} Give the meaning of each, as in --codes {example} (codes= in Python).")

@@ -84,7 +84,8 @@ class Header:
         if str(name) in self.titles:
             return [self.titles.index(str(name))]
         if isinstance(name, str) and "*" in name:
-            found = [n for n, title in enumerate(self.titles) if fnmatchcase(title.lower(), name.lower())]
+            pattern = "*".join(map(simplified, name.split("*")))
+            found = [n for n, key in enumerate(self.keys) if fnmatchcase(key, pattern)]
             return sorted(found, key=lambda n: [*map(int, re.findall(r"\d+", self.titles[n]))])
         keys = [simplified(str(one)) for one in as_list(name.split("+") if isinstance(name, str) else name)]
         return [self.keys.index(key) for key in keys] if set(keys) <= set(self.keys) else []

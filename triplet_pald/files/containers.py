@@ -83,23 +83,23 @@ def _parquet(file: File, *_: Any) -> list[Table]:
     groups = map(stored.metadata.row_group, range(stored.num_row_groups))
     limit_size(file.place, sum(group.total_byte_size for group in groups), packed=len(file.data))
     # Text stays encoded, or a few bytes could stand for gigabytes of it.
-    texts = [field.name for field in stored.schema_arrow if "string" in str(field.type)]
+    texts = [column.path for column in stored.schema if column.logical_type.type == "STRING"]
     table = pq.ParquetFile(pa.BufferReader(file.data), read_dictionary=texts).read()
     names = ["" if name.startswith("__index_level_") else name for name in table.column_names]
     return [Table(file.place, table.columns, names)]
 
 
 def _numpy(file: File, *_: Any) -> list[Table]:
-    from scipy.sparse import load_npz
-
     if file.data.startswith(b"PK"):
         open_zip(file).close()
     loaded = np.load(io.BytesIO(file.data), allow_pickle=False, max_header_size=1 << 20)
     if isinstance(loaded, np.ndarray):
         return [of_array(file.place, loaded)]
     if {"format", "shape", "data"} <= loaded.keys():
+        from scipy.sparse import load_npz
+
         return [of_array(file.place, load_npz(io.BytesIO(file.data)))]
-    return of_variables(file.place, dict(loaded))
+    return _workspace(file.place, dict(loaded))
 
 
 def _hdf5(file: File, *_: Any) -> list[Table]:
@@ -113,13 +113,18 @@ def _hdf5(file: File, *_: Any) -> list[Table]:
         datasets = {name: one for name, one in inside.items() if isinstance(one, h5py.Dataset)}
         limit_size(file.place, sum(one.nbytes for one in datasets.values()), packed=len(file.data))
         saved = {name: one[()] for name, one in datasets.items() if not (one.external or one.is_virtual)}
-    if "stimulus_set" not in saved:
-        return of_variables(file.place, dict(_variables(saved)))
+    return _workspace(file.place, saved)
+
+
+def _workspace(place: str, saved: Any) -> list[Table]:
+    """The tables among a file's variables, or the one that psiz's make up."""
+    if not isinstance(saved, Mapping) or "stimulus_set" not in saved:
+        return of_variables(place, dict(_variables(saved)))
     # A Docket has the same arrays, and holds questions that nobody has answered.
-    if saved.get("class_name", saved.get("trial_type")) not in (b"RankObservations", b"Observations"):
-        raise InputError(f"{file.place} is a file of psiz that holds no ranked answers (RankObservations).")
+    if "Docket" in str(saved.get("class_name", saved.get("trial_type"))) or "n_select" not in saved:
+        raise InputError(f"{place} is a file of psiz that holds no ranked answers (RankObservations).")
     columns = psiz_columns(saved)
-    return [Table(file.place, list(columns.values()), list(columns))]
+    return [Table(place, list(columns.values()), list(columns))]
 
 
 def _matlab(file: File, *_: Any) -> list[Table]:
@@ -128,7 +133,7 @@ def _matlab(file: File, *_: Any) -> list[Table]:
     stream: Any = io.BytesIO(file.data)
     cells = sum(int(np.prod(shape, dtype=float)) for _, shape, kind in whosmat(stream) if kind != "sparse")
     limit_size(file.place, cells, packed=len(file.data))
-    return of_variables(file.place, dict(_variables(loadmat(stream, simplify_cells=True))))
+    return _workspace(file.place, loadmat(stream, simplify_cells=True))
 
 
 def _r_data(file: File, *_: Any) -> list[Table]:
@@ -141,7 +146,7 @@ def _r_data(file: File, *_: Any) -> list[Table]:
 
     parsed = parser.parse_data(file.data, extension=".rda" if file.data.startswith(b"RD") else ".rds")
     content = conversion.convert(parsed, constructor_dict={**conversion.DEFAULT_CLASS_MAP, "dist": dist})
-    return of_variables(file.place, dict(_variables(content)))
+    return _workspace(file.place, content)
 
 
 def _variables(value: Any, name: str = "data") -> Iterator[tuple[str, Any]]:

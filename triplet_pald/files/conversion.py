@@ -5,7 +5,6 @@ from collections import Counter
 from collections.abc import Collection
 from dataclasses import replace
 from functools import partial
-from itertools import permutations
 from typing import Any
 
 import numpy as np
@@ -13,26 +12,9 @@ import numpy as np
 from triplet_pald.answers import Responses
 from triplet_pald.arrays import Ints
 from triplet_pald.errors import InputError
-from triplet_pald.files import details, trials
-from triplet_pald.files.cells import (
-    TextColumn,
-    cell_text,
-    entries_in,
-    is_missing,
-    on_all_cores,
-    shown_by,
-    simplified,
-)
-from triplet_pald.files.choices import (
-    NOTHING,
-    SKIP,
-    TIE,
-    ItemsOf,
-    Question,
-    question_in,
-    read_picks,
-    read_votes,
-)
+from triplet_pald.files import choices, details, trials
+from triplet_pald.files.cells import entries_in, is_missing, on_all_cores, shown_by, simplified
+from triplet_pald.files.choices import NOTHING, SKIP, TIE, ItemsOf, Question
 from triplet_pald.files.columns import Layout
 from triplet_pald.files.own_kinds import KIND_COLUMNS, with_own_kinds
 from triplet_pald.files.read_options import Account, Reading, ReadOptions
@@ -46,6 +28,7 @@ from triplet_pald.matching.unlabelled_kinds import with_kinds_recognised
 from triplet_pald.triplets import Choice, Triplets, in_order
 from triplet_pald.wording import counted, listed
 
+_FLOAT = re.compile(r"\d{1,15}\.0|\d(\.\d+)?[eE]\+\d\d")
 _ROW_BITS = 28
 _VOTES_AS_ROWS = 100_000
 """So many rows take a few megabytes, and code that reads the arrays of `Triplets` need not weigh them."""
@@ -56,57 +39,54 @@ def read_table(table: Table, layout: Layout, options: ReadOptions, known: Collec
     rows = TableRows(table, layout, options)
     question = _question_of_trials(rows, known)
     names, items = _items(rows, question, known)
-    _refuse_incomplete(rows, question, shown := [items[column] for column in question.shown])
-    picks, votes = read_picks(rows, question, items), read_votes(rows)
+    shown = [items[column] for column in question.shown]
+    _refuse_incomplete(rows, question, shown)
+    picks, votes = choices.read_picks(rows, question, items), choices.read_votes(rows)
     if len(question.options) > 2 or picks.shape[1] > 1:
         for fault, found in _responses(question, shown, picks).faults(len(names)).items():
             rows.fault(found, partial(_told, question, f"the answer {fault}"))
-    sources, columns = details.read_details(rows)
-    if votes is None or layout.is_own:
-        rows.set_aside(details.duplicates(rows, shown, picks, columns), "duplicates")
-    origin, row_ids = rows.settle(), rows.ids
+    sources, about = details.read_details(rows)
+    is_tally = votes is not None and not layout.is_own  # A counted row of our own keeps its sides and its id.
+    if not is_tally:
+        rows.set_aside(details.duplicates(rows, shown, picks, about), "duplicates")
+    kept = rows.settle()
     trials.note_unused_columns(rows)
 
-    picks, count = picks[origin], np.int64(1)
-    if votes is not None and layout.is_own:  # Such a row keeps its sides and its id.
-        count = votes[origin, 0]
-    elif votes is not None:
-        cell, place, count = _each_vote(table.place, votes[origin])
-        picks = (
-            picks[cell] if "count" in rows else np.where(place < len(question.options), place, TIE)[:, None]
-        )
-        origin, row_ids = np.flatnonzero(rows.open)[cell], None
-    row_ids = row_ids if row_ids is None or isinstance(origin, slice) else row_ids.take(origin)
-    columns = {name: column[origin] for name, column in columns.items()} | {
-        "sources": sources,
-        "count": count,
-    }
-    triplets = _built(table.place, names, question, [column[origin] for column in shown], picks, columns)
-    limit_rows(table.place, triplets.count.sum(dtype=float), "votes")
-    if row_ids is not None:
-        row_ids = row_ids if triplets.rows == len(picks) else row_ids.take(triplets.answer)
-        if "answer_id" in rows:
-            own = details.own_answer_numbers(row_ids)
-            triplets = replace(triplets, answer=details.answer_numbers(row_ids) if own is None else own)
-            triplets, row_ids = _with_kinds(rows, triplets, origin), row_ids if own is None else None
-    has_sides = len(question.options) == 2 and question.picks and (votes is None or layout.is_own)
-    triplets = triplets if rows.open.all() else _with_used_items(triplets)
+    picks, count = picks[kept], 1 if votes is None else votes[kept, 0]
+    if is_tally and votes is not None:
+        row, place, count = _each_vote(table.place, votes[kept])
+        voted = np.where(place < len(question.options), place, TIE)[:, None]
+        picks, kept = picks[row] if "count" in rows else voted, np.flatnonzero(rows.open)[row]
+    about = {name: column[kept] for name, column in about.items()} | {"sources": sources, "count": count}
+    triplets = _built(table.place, names, question, [column[kept] for column in shown], picks, about)
+    row_ids = None
+    if rows.ids is not None and not is_tally:
+        triplets, row_ids = _identified(rows, triplets, kept)
+    if not rows.open.all():
+        triplets = _with_used_items(triplets)
+    if is_tally or len(question.options) > 2 or not question.picks:
+        triplets = _with_sides_dealt(triplets)
     used = {role: title for role, title in rows.titles.items() if role != "keys"}
-    account = Account(table.place, len(rows.open), rows.counts + count_answers(triplets), used, rows.notes)
-    return Reading(triplets if has_sides else _with_sides_dealt(triplets), account, row_ids)
+    counts = rows.counts + count_answers(triplets)
+    return Reading(triplets, Account(table.place, len(rows.open), counts, used, rows.notes), row_ids)
 
 
 def count_answers(triplets: Triplets) -> Counter[str]:
     """How many answers are choices, ties, skips and checks. Each counts once, whatever it implies."""
-    outcome = np.where(triplets.is_check, np.int8(len(Choice)), triplets.choice)
-    left, right, ties, skips, checks = np.bincount(outcome, triplets.count * triplets.is_first_of_answer, 5)
-    return Counter(choices=int(left + right), ties=int(ties), skips=int(skips), checks=int(checks))
+    ties, skips = ((triplets.choice == choice) & ~triplets.is_check for choice in (Choice.TIE, Choice.SKIP))
+    outcomes = {
+        "choices": triplets.is_comparison & ~ties,
+        "ties": ties,
+        "skips": skips,
+        "checks": triplets.is_check,
+    }
+    return Counter({name: triplets.count_answers(rows) for name, rows in outcomes.items() if rows.any()})
 
 
 def _question_of_trials(rows: TableRows, known: Collection[str]) -> Question:
     """What the rows ask, once those that ask nothing are set aside."""
     trials.keep_wanted(rows)
-    question, tool = question_in(rows), rows.layout.tool
+    question, tool = choices.question_in(rows), rows.layout.tool
     if not rows.layout.is_own:
         _clean(rows, question, known)
     if tool.has_other_trials:
@@ -126,25 +106,24 @@ def _question_of_trials(rows: TableRows, known: Collection[str]) -> Question:
 
 def _clean(rows: TableRows, question: Question, known: Collection[str]) -> None:
     """Undo what other programs do to the items' names."""
-    for column in question.picks:  # PsychoPy writes a key or a click as a list of one.
-        column.rewrite(
-            lambda text: (
-                found[0] if text[:2] in ("['", '["') and len(found := entries_in(text) or []) == 1 else text
-            )
-        )
-    naming = question.shown + question.picks
-    for column in naming:
+
+    def unwrapped(text: str) -> str:
+        """PsychoPy writes a key or a click as a list of one, or of none."""
+        entries = entries_in(text) if text.startswith(("['", '["', "[]")) else None
+        return text if entries is None or len(entries) > 1 else "".join(entries)
+
+    for column in question.picks:
+        column.rewrite(unwrapped)
+    texts = {column: set(column.values) - {"", column.title} for column in question.shown + question.picks}
+    plain = {text for found in texts.values() if all(map(str.isdigit, found)) for text in found}
+    for column, found in texts.items():
         if rows.layout.tool in TOOLS.values() or simplified(column.title).endswith(("html", "filename")):
             column.rewrite(lambda text: text if text in known else shown_by(text))
-        # NumPy's savetxt writes 12 as 1.200000000000000000e+01.
-        if all(re.fullmatch(r"\d\.\d{18}e\+\d\d", text) for text in column.values):
-            column.rewrite(lambda text: cell_text(float(text)))
-    # pandas writes a column of whole numbers as 1.0, 2.0, … if one is missing. Elsewhere 1.0 is a name.
-    for column, other in permutations(naming, 2):
-        pointed, plain = (set(one.values) - {"", one.title} for one in (column, other))
-        is_pointed = len(pointed) > 1 and all(re.fullmatch(r"\d+\.0", text) for text in pointed)
-        if is_pointed and all(map(str.isdigit, plain)) and plain & {text[:-2] for text in pointed}:
-            column.rewrite(lambda text: text.removesuffix(".0"))
+        # NumPy's savetxt and spreadsheets can write 12 as 1.2e+01. pandas writes a column that has a gap as
+        # 1.0, 2.0, …, beside others that it does not. Elsewhere 1.0 is a name.
+        is_beside_plain = len(found) > 1 and not plain.isdisjoint(text[:-2] for text in found)
+        if all(_FLOAT.fullmatch(text) and ("+" in text or is_beside_plain) for text in found):
+            column.rewrite(lambda text: f"{float(text):.15g}" if _FLOAT.fullmatch(text) else text)
     for nothing in filter(is_missing, rows["loser"].values if "loser" in rows else ()):
         is_total = rows["anchor"].holds(lambda text: simplified(text) in ("", "total", "sum"))
         rows.set_aside(
@@ -224,32 +203,42 @@ def _each_vote(place: str, votes: Ints) -> tuple[Ints, Ints, Ints]:
 
 
 def _built(
-    place: str, names: list[str], question: Question, shown: list[Ints], picks: Ints, columns: dict[str, Any]
+    place: str, names: list[str], question: Question, shown: list[Ints], picks: Ints, about: Any
 ) -> Triplets:
     """The triplets that the answers imply. Each has its answer's position as its number."""
+    first = picks[:, 0]
     if len(question.options) == 2:
-        choice = np.select(
-            [picks[:, 0] == SKIP, picks[:, 0] == TIE], np.int8([Choice.SKIP, Choice.TIE]), picks[:, 0]
-        )
-        return Triplets.of(names, shown[0], shown[1], shown[2], choice, **columns)
-    responses = _responses(question, shown, picks)
-    limit_rows(place, responses.triplet_count(picks[:, 0] == TIE).sum(dtype=float), "triplets")
-    return Triplets.from_answers(names, **vars(responses), is_tie=picks[:, 0] == TIE, **columns)
-
-
-def _with_kinds(rows: TableRows, triplets: Triplets, kept: Ints | slice) -> Triplets:
-    """A table with ids for its answers has a row for each triplet. Ours says what each answer was."""
-    keys = [simplified(title) for title in rows.layout.header]
-    if not set(KIND_COLUMNS) <= set(keys) or not triplets.is_plain:
-        return with_kinds_recognised(triplets) if triplets.is_plain else triplets
-    columns: list[TextColumn] = [rows.text([keys.index(title)]) for title in KIND_COLUMNS]
-    triplets, edited = with_own_kinds(triplets, *((one.codes[kept], one.values) for one in columns))
-    if edited.any():
-        rows.notes.append(
-            f"{rows.where(int(np.flatnonzero(rows.open)[edited.argmax()]))}: the row does not follow from its "
-            f"options and picks. Read as plain triplets: {counted(int(edited.sum()), 'such row')}."
-        )
+        choice = np.select([first == SKIP, first == TIE], np.array([Choice.SKIP, Choice.TIE], np.int8), first)
+        triplets = Triplets.of(names, shown[0], shown[1], shown[2], choice, **about)
+    else:
+        responses = _responses(question, shown, picks)
+        limit_rows(place, responses.triplet_count(first == TIE).sum(dtype=float), "triplets")
+        triplets = Triplets.from_answers(names, **vars(responses), is_tie=first == TIE, **about)
+    limit_rows(place, triplets.count.sum(dtype=float), "votes")
     return triplets
+
+
+def _identified(rows: TableRows, triplets: Triplets, kept: Ints | slice) -> tuple[Triplets, Any]:
+    """The triplets, joined into answers by any `answer_id`, and each one's id unless it is one of our own."""
+    ids: Any = rows.ids
+    if not (rows.open.all() and triplets.is_plain):
+        ids = ids.take(np.flatnonzero(rows.open)[triplets.answer])
+    if "answer_id" not in rows:
+        return triplets, ids
+    own = details.own_answer_numbers(ids)
+    triplets = replace(triplets, answer=details.answer_numbers(ids) if own is None else own)
+    keys = [simplified(title) for title in rows.layout.header]
+    if triplets.is_plain and set(KIND_COLUMNS) <= set(keys):
+        columns = [rows.text([keys.index(title)]) for title in KIND_COLUMNS]
+        triplets, edited = with_own_kinds(triplets, *((one.codes[kept], one.values) for one in columns))
+        for row in np.flatnonzero(rows.open)[edited][:1]:
+            rows.notes.append(
+                f"{rows.where(row)}: the row does not follow from its options and picks. Read as plain "
+                f"triplets: {counted(int(edited.sum()), 'such row')}."
+            )
+    elif triplets.is_plain:
+        triplets = with_kinds_recognised(triplets)
+    return triplets, ids if own is None else None
 
 
 def _with_used_items(triplets: Triplets) -> Triplets:
@@ -259,11 +248,8 @@ def _with_used_items(triplets: Triplets) -> Triplets:
         used[column] = True
     if triplets.responses is not None:  # A check shows more items than its one triplet has.
         used[triplets.responses.options] = True
-    return (
-        triplets
-        if used[:-1].all()
-        else triplets.on_items([triplets.items[n] for n in np.flatnonzero(used[:-1])])
-    )
+    names = [triplets.items[item] for item in np.flatnonzero(used[:-1])]
+    return triplets if len(names) == len(triplets.items) else triplets.on_items(names)
 
 
 def _with_sides_dealt(triplets: Triplets) -> Triplets:

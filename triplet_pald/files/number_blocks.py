@@ -157,21 +157,18 @@ def _find_header(table: Table) -> tuple[int, list[str]]:
         count = sum(map(is_number, filled))
         return count > 0 and (2 * count >= len(filled) or len(filled) - count <= 4)
 
+    def given(cells: list[str]) -> int:
+        return sum(not is_missing(cell) for cell in cells)
+
     start = next(filter(is_data, rows), 0)
     above, below = [row for row in rows if row < start], [head[row] for row in rows if row > start]
-    width = min(3, max(sum(map(bool, cells)) for cells in (head[start], *below)))
-    # A first row may have a name and no number, as in a lower triangle without its diagonal.
-    has_only_a_name = above and head[above[-1]][0] and all(map(is_missing, head[above[-1]][1:]))
-    for row in above[-2 if has_only_a_name else -1 :]:
-        if sum(not is_missing(cell) for cell in head[row]) >= max(width - 1, 1):
-            return row + 1, head[row]
-    if (
-        has_only_a_name
-        and above[-1] == start - 1
-        and sum(map(bool, head[start])) == 2 < width
-        and not is_number(head[start][0])
-    ):
-        return start - 1, []
+    width = max(map(given, (head[start], *below)))
+    # Rows with no number may lie below the header, as the first of a triangle without its diagonal does.
+    fullest = max(reversed(above), key=lambda row: min(given(head[row]), width), default=None)
+    if fullest is not None and given(head[fullest]) >= min(max(width - 1, 1), 2):
+        return fullest + 1, head[fullest]
+    if start - 1 in above and given(head[start]) == 2 < width and not is_number(head[start][0]):
+        return start - 1, []  # Such a triangle, with names only beside it.
     return (start + 1, head[start]) if below and _numbers_are_names(head[start], below) else (start, [])
 
 

@@ -10,11 +10,12 @@ from triplet_pald.files.cells import entries_in, is_number
 from triplet_pald.files.columns import TITLE_ROWS, Header, Roles
 from triplet_pald.files.read_options import AmbiguousError, Columns
 from triplet_pald.files.table import Table
-from triplet_pald.files.vocabulary import LIKE_A_RATER
+from triplet_pald.files.vocabulary import DETAILS, LIKE_A_PHASE, LIKE_A_RATER, names_of
 from triplet_pald.wording import listed
 
 _MOST_SHOWN = 100
 _LIKE_AN_ANSWER = re.compile("resp|answer|choice|chose|pick|select|click|rank|pair|key|button|decision|side")
+_NO_ANSWER = re.compile(f"{LIKE_A_RATER.pattern}|^({LIKE_A_PHASE.pattern}|trial|session|run|age|sex)$")
 _IN_ORDER = "each row is an anchor, the item that is closer to it and the item that is farther"
 
 
@@ -51,6 +52,7 @@ def unrecognised(tables: Sequence[Table], given: Columns = None) -> Unrecognised
     lacks = "does not name its columns' roles"
     if len(table.columns) == 3:
         lacks = "has three columns that do not say which item won"
+        has += " Where the last is the odd one out, the roles are first,second,odd."
     if columns:
         sheet = {"sheet": table.sheet} if len(tables) > 1 else {}
         return UnrecognisedError.offering(
@@ -86,8 +88,10 @@ def _guesses(header: Header) -> Iterator[tuple[Roles, str]]:
     if "choice" not in header.given and len(answers := [n for n in free if _may_choose(header, n)]) == 1:
         yield {"choice": answers}, "{choice} says which option was chosen"
     families = sorted(header.families, key=lambda family: (not family.names_items, -len(family.columns)))
-    groups = [group for group in (*(family.columns for family in families), free[:4]) if len(group) > 2]
-    groups = groups if len(free) == 3 else groups[:-1]
+    details = {name for role in DETAILS for name in names_of(role)}
+    unknown = [n for n in free if header.keys[n] not in details and not _NO_ANSWER.search(header.keys[n])]
+    groups = [family.columns for family in families] + ([unknown[:3]] if len(unknown) < 5 else [])
+    groups = [group for group in groups if len(group) > 2]
     if not (items := next((one for one in groups if _share_items([header.cells(n) for n in one])), None)):
         return
     rest = [column for column in free if column not in items and header.cells(column)]
@@ -121,13 +125,14 @@ def _guesses(header: Header) -> Iterator[tuple[Roles, str]]:
         yield {"options": items, "odd": [column]}, "{odd} is the odd one out"
     if len(picking) > 1:
         yield {"options": items, "odd": picking}, "each of {odd} is one rater's odd one out"
-    coded = [n for n in (rest if len(rest) == 1 else answers) if len(set(header.cells(n))) <= len(items)]
+    coded = [n for n in rest if n in unknown and len(set(header.cells(n))) <= len(items)]
+    coded = [n for n in coded if n in answers] or [n for n in coded if len(header.cells(n)[0]) < 3]
     for column in picking or [found[0] for found in header.find("choice")] or coded:
         is_never_first = all(cells[column] != cells[items[0]] for cells in header.body)
         if len(items) == 3 and (is_never_first if picking else len(set(header.cells(column))) < 3):
             yield three | {"choice": [column]}, "{anchor} is the anchor"
         yield {"options": items, "odd": [column]}, "{odd} is the odd one out"
-    if len(items) == 3:
+    if len(items) == 3 and (items == unknown or items in (family.columns for family in families)):
         yield {"anchor": items[:1], "winner": items[1:2], "loser": items[2:]}, _IN_ORDER
 
 

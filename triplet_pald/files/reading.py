@@ -198,7 +198,7 @@ def _unless_answers(
         if isinstance(error, AmbiguousError) or ((header := header_of(sheets[0])) and header.find("anchor")):
             raise InputError(f"{error} If they are answers: {as_answers}") from None
         raise
-    if kind == "points" and as_answers.proposal:
+    if (kind == "points" or len(block.names) > 3) and as_answers.proposal:
         raise as_answers
     return block, kind
 

@@ -161,8 +161,9 @@ class TableRows:
         start, header, lengths = self.layout.start, self.layout.header, self.table.lengths
         columns = [column for found in self.labels.values() for column in found]
         titles = {column.title for column in columns}
-        if all("" in column.values for column in columns) and not self.layout.tool.has_other_trials:
-            self.set_aside(~np.any([column.holds(bool) for column in columns], axis=0), "empty or header")
+        if all("" in column.values for column in columns):
+            kind = "other trials" if self.layout.tool.has_other_trials else "empty or header"
+            self.set_aside(~np.any([column.holds(bool) for column in columns], axis=0), kind)
         if header and all(titles.intersection(map(trimmed, column.values)) for column in columns):
             is_titled = np.all(
                 [column.holds(lambda text: trimmed(text) in titles) for column in columns], axis=0

@@ -128,15 +128,15 @@ def psiz_columns(saved: Mapping[str, Any]) -> dict[str, Any]:
     options are listed by their numbers.
     """
     stimuli = np.ma.masked_less(saved["stimulus_set"], int(saved.get("mask_zero", False)))
-    references, n_select = stimuli[:, 1:], saved["n_select"]
-    picks = np.ma.masked_where(np.arange(references.shape[1]) >= n_select[:, None], references)
-    groups = saved["groups" if "groups" in saved else "group_id"].reshape(len(n_select), -1)
-    picked = "ranked" if saved["is_ranked"].all() else "selected"
+    references, n_select = stimuli[:, 1:], np.reshape(saved["n_select"], (-1, 1))
+    picks = np.ma.masked_where(np.arange(references.shape[1]) >= n_select, references)
+    groups = np.reshape(saved.get("groups", saved.get("group_id", n_select * 0)), (len(stimuli), -1))
+    picked = "ranked" if np.all(saved.get("is_ranked", True)) else "selected"
     return {
         "query": stimuli[:, 0],
         **{f"reference{n}": column for n, column in enumerate(np.ma.sort(references).T, 1)},
         **{f"{picked}{n}": column for n, column in enumerate(picks.T[: n_select.max()], 1)},
-        "agent_id": saved.get("agent_id", np.zeros_like(n_select)),
-        "rt_ms": saved.get("rt_ms", np.full(len(n_select), np.nan)),
+        "agent_id": saved.get("agent_id", np.zeros(len(stimuli), int)),
+        "rt_ms": saved.get("rt_ms", np.full(len(stimuli), np.nan)),
         **({"condition": list(map("-".join, groups.astype(str)))} if np.ptp(groups, axis=0).any() else {}),
     }

@@ -2,6 +2,7 @@
 
 import hashlib
 import re
+from collections import Counter
 from collections.abc import Mapping
 from pathlib import PurePosixPath
 
@@ -9,6 +10,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from triplet_pald.arrays import Bools
 from triplet_pald.errors import InputError
 from triplet_pald.files.cells import TextColumn, is_missing, media_in, numbers, simplified
 from triplet_pald.files.read_options import AmbiguousError, as_list, flags
@@ -21,7 +23,8 @@ _NOT_TRIPLETS = ("instructions", "instruction", "consent", "fixation", "feedback
 _PRACTICE_FLAG = re.compile(r"(is)?(prac(ti[cs]e)?|warmup)(trial)?")
 _PRACTICE_LOOP = re.compile(r".*prac.*thisn")
 """PsychoPy counts the turns of each loop in a column that is empty outside it."""
-_KEY = re.compile(r"(arrow ?(left|right|up|down)|(left|right|up|down) ?arrow|space|enter)?", re.IGNORECASE)
+_KEY = re.compile(r"(?i)arrow ?(left|right|up|down)|(left|right|up|down) ?arrow|space|enter|yes|no|next|back")
+_SENTENCE = re.compile(r"[?:]\Z|\s.*[.!]\Z")
 _MEDIA_FILE = re.compile(r"\.(png|jpe?g|gif|webp|svg|bmp|mp[34]|wav|ogg|webm)\Z", re.IGNORECASE)
 
 
@@ -98,59 +101,53 @@ def keep_trials(rows: TableRows, shown: list[TextColumn]) -> None:
 
 
 def keep_trials_about_items(rows: TableRows, anchor: TextColumn, options: list[TextColumn]) -> None:
-    """A page with a stimulus and a list of buttons looks like a question. Keys and labels are no items.
-
-    Items are media files, or occur both as anchors and as options. In a short run few recur, so a row with
-    none is set aside only if it shows keys, or the usual labels, or is an exception.
-    """
-    anchors = set(anchor.used(rows.open))
-    offered = {name for column in options for name in column.used(rows.open)} - {""}
-    if (
-        not anchors & offered
-        and {PurePosixPath(name).name for name in filter(_MEDIA_FILE.search, anchors)} & offered
-    ):
+    """Set aside the pages whose list of options is one of keys or buttons. If all are, say what is missing."""
+    offered = {name for column in options for name in column.used(rows.open)}
+    in_folders = {PurePosixPath(name).name for name in filter(_MEDIA_FILE.search, anchor.used(rows.open))}
+    if offered.isdisjoint(filter(None, anchor.used(rows.open))) and in_folders & offered:
         anchor.rewrite(lambda name: PurePosixPath(name).name)
-        anchors = set(anchor.used(rows.open))
-    files, recurring = set(filter(_MEDIA_FILE.search, offered)), anchors & offered
-    has_items = np.any(
-        [column.holds((files or recurring).__contains__) for column in (anchor, *options)], axis=0
-    )
-    lists = [frozenset(entries) for entries in zip(*(column.values for column in options), strict=True)]
-    same = (
-        pd.Series(anchor.codes).where(rows.open).groupby(pd.factorize(pd.Series(lists))[0][options[0].codes])
-    )
-    total, alike = np.count_nonzero(rows.open), same.transform("count").to_numpy()
-    are_usual = (alike > max(2, total / 4)) & ((same.transform("nunique").to_numpy() > 1) | (alike < total))
-    are_keys = np.all([column.holds(_KEY.fullmatch) for column in options], axis=0)
-    is_exception = rows.layout.tool is JSPSYCH and (files or 4 * np.sum(has_items & rows.open) >= 3 * total)
-    controls = rows.open & ~has_items & (are_keys | are_usual | bool(is_exception))
-    place, stimulus, choices = rows.table.place, rows["anchor"], rows["options"]
-    with_three = controls & stimulus.holds(lambda text: len(media_in(text)) == 3)
-    if with_three.any() or (total and np.array_equal(controls, rows.open)):
-        example = choices.at(int((with_three if with_three.any() else controls).argmax()))
-        fault = f"{place}: {choices.title} holds keys or buttons, like {example[:60]}."
-        if not with_three.any():
-            raise InputError(
-                f"{fault} Name the items' columns, as in --columns anchor=NAME,left=NAME,right=NAME."
+    is_prompt = anchor.holds(_SENTENCE.search) & ~options[0].holds(_SENTENCE.search)
+    is_prompt &= rows.layout.tool is JSPSYCH
+    controls, place = rows.open & _show_controls(rows, anchor, options, is_prompt), rows.table.place
+    fault = f"{place}: {options[0].title} holds keys or buttons, and no items."
+    if (controls & rows["anchor"].holds(lambda markup: len(media_in(markup)) == 3)).any():
+        condition = f"If {anchor.title} shows the anchor, the left option and the right one, in that order"
+        raise AmbiguousError.offering(f"{fault} {condition}", columns={"shown": anchor.title})
+    if (left := rows.open & ~controls).any() and not is_prompt[left].all():
+        rows.set_aside(controls, "other trials")
+    elif rows.open.any():
+        if is_prompt[rows.open].all() or left.any():
+            fault = (
+                f"{place}: {anchor.title} holds prompts like {max(anchor.used(rows.open), key=len)[:60]!r}."
             )
-        raise AmbiguousError.offering(
-            f"{fault} If {anchor.title} shows the anchor, the left option and the right one, in that order",
-            columns={"shown": anchor.title},
+            if len(options) > 2 and "choice" in rows:
+                odd = {"odd": rows["choice"].title}
+                raise AmbiguousError.offering(f"{fault} If the odd one out was asked for", columns=odd)
+        raise InputError(
+            f"{fault} Name the items' columns, as in --columns anchor=NAME,left=NAME,right=NAME."
         )
-    rows.set_aside(controls, "other trials")
-    prompts = [text for text in anchor.used(rows.open) if text.endswith(("?", ":"))]
-    if (
-        rows.layout.tool is JSPSYCH
-        and prompts
-        and not recurring
-        and not any(map(_MEDIA_FILE.search, anchors))
-    ):
-        fault = f"{place}: {anchor.title} holds prompts like {prompts[0][:60]!r}."
-        if len(options) > 2 and "choice" in rows:
-            raise AmbiguousError.offering(
-                f"{fault} If the odd one out was asked for", columns={"odd": rows["choice"].title}
-            )
-        raise InputError(f"{fault} Name the column that has the anchor, as in --columns anchor=NAME.")
+
+
+def _show_controls(rows: TableRows, anchor: TextColumn, options: list[TextColumn], is_prompt: Bools) -> Bools:
+    """Which rows list keys or buttons. These are never anchors, and are not mixed into other lists.
+
+    In a short run that is true of some items too, so the labels must also be common ones, or come with a
+    prompt, or be the usual list, or stand among lists of media files.
+    """
+    lists = [frozenset(entries) - {""} for entries in zip(*(one.values for one in options), strict=True)]
+    number, distinct = pd.factorize(pd.Series(lists))
+    number, anchors = number[options[0].codes], set(anchor.used(rows.open))
+    uses = Counter(name for one in np.unique(number[rows.open]) for name in distinct[one])
+    files = set(filter(_MEDIA_FILE.search, uses))
+    items = files or {name for name in uses if name in anchors or uses[name] > 1}
+    are_apart = np.array([entries.isdisjoint(items) for entries in distinct], bool)[number]
+    are_common = np.array([all(map(_KEY.fullmatch, one)) and not one & anchors for one in distinct], bool)[
+        number
+    ]
+    alike = pd.Series(anchor.codes).where(rows.open).groupby(number)
+    total, count = np.count_nonzero(rows.open), alike.transform("count").to_numpy()
+    are_usual = (count > max(2, total / 4)) & ((count < total) | (alike.transform("nunique").to_numpy() > 1))
+    return np.asarray(are_common | (are_apart & (are_usual | is_prompt | bool(files))))
 
 
 def keep_usual_length(rows: TableRows, options: list[TextColumn], least: int) -> list[TextColumn]:
