@@ -116,12 +116,12 @@ def find_gaps(
     np.maximum.at(p_values, tested[borders], of_borders[:, None])
     p_values[tested] = _adjusted(p_values[tested])
     # Two continua may lie apart although no slice of either is distinct. Any border could part them.
-    joined = components(len(tested), *borders[of_borders > LEVEL / len(borders)].T)
+    joined = components(len(tested), *borders[_adjusted(of_borders) > LEVEL].T)
     return Distinctness(p_values, is_continuum=bool(joined.max() == 1 and p_values.min() > LEVEL))
 
 
 def _adjusted(p_values: Floats) -> Floats:
-    """Adjust for the number of groups by Benjamini and Hochberg's method.
+    """Adjust for the number of tests by Benjamini and Hochberg's method.
 
     In one cloud, the chance that any group is called distinct then stays at the level. Where most groups are
     distinct, it costs almost nothing.
