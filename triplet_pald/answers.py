@@ -280,9 +280,14 @@ def padded(rows: Ints | Sequence[Sequence[int]]) -> Ints:
     """
     if isinstance(rows, np.ndarray) and rows.ndim == 2 and rows.shape[1]:
         return rows.astype(np.int32, copy=False)
-    lengths = np.array([len(row) for row in rows], int)
-    table = np.full((len(rows), lengths.max(initial=1)), -1, np.int32)
-    table[np.arange(table.shape[1]) < lengths[:, None]] = [value for row in rows for value in row]
+    return in_rows([value for row in rows for value in row], [len(row) for row in rows])
+
+
+def in_rows(values: ArrayLike, lengths: ArrayLike) -> Ints:
+    """As `padded`, for lists that are given one after another, with their lengths."""
+    length = np.asarray(lengths, int)
+    table = np.full((len(length), length.max(initial=1)), -1, np.int32)
+    table[np.arange(table.shape[1]) < length[:, None]] = values
     return table
 
 

@@ -7,6 +7,7 @@ any of its rows can be kept or dropped, and the first row of each `answer_id` gi
 import json
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import cache
 
 import numpy as np
 import pandas as pd
@@ -60,9 +61,9 @@ def with_own_kinds(
     position, _ = pd.factorize(mix(of_row[rows], anchor, options[0][rows], picks[0][rows]))
     _, first = np.unique(position, return_index=True)
 
-    names = _Names(triplets.items)
+    names, entries = _Names(triplets.items), cache(_entries)
     shown, picked = (
-        [_entries(cells[code]) for code in codes[rows[first]]] for codes, cells in (options, picks)
+        [entries(cells[code]) for code in codes[rows[first]].tolist()] for codes, cells in (options, picks)
     )
     places = [
         [ids.index(id_) if id_ in ids else len(ids) for id_ in some]

@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from functools import lru_cache
 from typing import Any
 
@@ -10,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 from sqlalchemy import Connection, Select, exists, func, or_, select
 
-from triplet_pald.answers import AnswerKind, Responses, padded, unpadded
+from triplet_pald.answers import AnswerKind, Responses, in_rows, unpadded
 from triplet_pald.arrays import Ints
 from triplet_pald.errors import StoreError
 from triplet_pald.store.database import Database
@@ -35,6 +34,7 @@ _COLUMNS = (
     "count",
 )
 _HAS_KIND = AnswerRow.kind.is_not(None)
+_KIND_ROW = np.dtype([("id", np.int64), ("kind", np.int8), ("options", object), ("picks", object)])
 _ROW = np.dtype([(name, np.float64 if name == "seconds" else np.int64) for name in ("id", *_COLUMNS)])
 
 
@@ -174,7 +174,7 @@ def _pages(
             page = query.where(AnswerRow.id > after, AnswerRow.id <= last).order_by(AnswerRow.id).limit(_PAGE)
             with connection.execute(page) as result:
                 rows = np.array(result.cursor.fetchall(), _ROW)
-            kinds = _stored_kinds(connection, query, rows["id"]) if with_kinds and len(rows) else []
+            kinds = _stored_kinds(connection, query, rows["id"]) if with_kinds and len(rows) else None
             if done and not done.items() <= _imports_done(connection, study).items():
                 raise StoreError("An import was undone while the answers were being read. Try again.")
         anchor, left, right = (_positions(rows[name], list(items.values())) for name in _COLUMNS[:3])
@@ -193,8 +193,8 @@ def _pages(
             answered_at=rows["answered_at"].astype("datetime64[us]"),
             count=rows["count"],
         )
-        if kinds:
-            triplets = _with_kinds(triplets, rows["id"], kinds, list(items.values()))
+        if kinds is not None and len(kinds):
+            triplets = _with_kinds(triplets, rows, kinds, list(items.values()))
         kept = (anchor >= 0) & (left >= 0) & (right >= 0) & (position >= 0)
         yield triplets.select(kept), rows["id"][kept]
         if len(rows) < _PAGE:
@@ -202,33 +202,38 @@ def _pages(
         after = int(rows["id"][-1])
 
 
-def _stored_kinds(connection: Connection, query: Select[Any], row_ids: Ints) -> Sequence[Any]:
-    """(id, kind, anchor, options, picks) for the rows of one page of a query that are no plain triplets."""
-    columns = (AnswerRow.id, AnswerRow.kind, AnswerRow.anchor_id, AnswerRow.options, AnswerRow.picks)
+def _stored_kinds(connection: Connection, query: Select[Any], row_ids: Ints) -> NDArray[Any]:
+    """The rows of one page of a query that are no plain triplets, with the fields of `_KIND_ROW`."""
+    columns = (AnswerRow.id, AnswerRow.kind, AnswerRow.options, AnswerRow.picks)
     page = AnswerRow.id.between(int(row_ids[0]), int(row_ids[-1]))
     with connection.execute(query.with_only_columns(*columns).where(page, _HAS_KIND)) as result:
-        return result.cursor.fetchall()  # type: ignore[no-any-return]
-
-
-def _with_kinds(triplets: Triplets, row_ids: Ints, kinds: Sequence[Any], items: list[int]) -> Triplets:
-    """A page's triplets, with the responses that `_stored_kinds` found."""
-    distinct: dict[tuple[Any, ...], int] = {}
-    position = np.array([distinct.setdefault(row[1:], len(distinct)) for row in kinds])
-    kind, anchor, options, picks = zip(*distinct, strict=True)
-    responses = Responses(
-        np.array(kind, np.int8),
-        np.array(anchor),
-        padded(json.loads(f"[{','.join(options)}]")),
-        padded(json.loads(f"[{','.join(picks)}]")),
-    )
-    responses = replace(responses, anchor=np.where(responses.has_anchor, responses.anchor, -1))
-    every_id = np.arange(max(responses.options.max(), responses.anchor.max()) + 1)
+        rows = np.array(result.cursor.fetchall(), _KIND_ROW)
     # On PostgreSQL a row can be committed between the two queries.
-    found = np.array([row[0] for row in kinds])
-    is_on_page = np.isin(found, row_ids)
+    return rows[np.isin(rows["id"], row_ids)]
+
+
+def _with_kinds(triplets: Triplets, rows: NDArray[Any], kinds: NDArray[Any], items: list[int]) -> Triplets:
+    """The triplets of a page's rows, with the responses that `_stored_kinds` found."""
+    position = rows["id"].searchsorted(kinds["id"])
+    has_anchor = np.isin(kinds["kind"], [AnswerKind.NEAREST, AnswerKind.RANKED])
+    anchor = np.where(has_anchor, rows["anchor_id"][position], -1)
+    # An answer's rows mostly follow each other, and then share one response.
+    is_new = np.arange(len(kinds)) == 0
+    for column in (anchor, kinds["kind"], kinds["options"], kinds["picks"]):
+        is_new[1:] |= column[1:] != column[:-1]
+    new = kinds[is_new]
+    responses = Responses(new["kind"], anchor[is_new], _parsed(new["options"]), _parsed(new["picks"]))
+    every_id = np.arange(max(responses.options.max(), anchor.max()) + 1)
     response = np.full(triplets.rows, -1)
-    response[row_ids.searchsorted(found[is_on_page])] = position[is_on_page]
+    response[position] = np.cumsum(is_new) - 1
     return triplets.with_responses(responses.on_items(_positions(every_id, items)), response)
+
+
+def _parsed(lists: NDArray[Any]) -> Ints:
+    """JSON lists of whole numbers as a padded table. One flat list is parsed much faster than many short."""
+    entries = [text[1:-1] for text in lists]
+    lengths = [text.count(",") + 1 if text else 0 for text in entries]
+    return in_rows(json.loads(f"[{','.join(filter(None, entries))}]"), lengths)
 
 
 def read_answers(
