@@ -1,6 +1,6 @@
 """Quality against the number of answers, from simulated raters: adaptive, random, and random with SOE.
 
-The same runs show how well `confidence` is calibrated, and how well `status` forecasts.
+The same runs show how well `confidence` is calibrated.
 """
 
 from itertools import product
@@ -8,13 +8,11 @@ from itertools import product
 import click
 import numpy as np
 import pandas as pd
-from scipy.special import expit, logit
 
 import triplet_pald as tp
 from benchmarks import datasets
 from benchmarks.common import in_processes, show
 from benchmarks.soe import soe_result
-from triplet_pald.model.forecast import answers_needed
 from triplet_pald.sampling.simulation import simulate_study, simulated_rater
 
 BUDGETS = (30, 60, 120, 240)
@@ -45,7 +43,6 @@ def one_study(name: str, judges_by: str, seed: int) -> list[dict]:
     )
     for strategy, budgets in (("random", BUDGETS), ("adaptive", BUDGETS[:3])):
         study = simulate_study(rater, budgets[-1] * n, random, adaptive=strategy == "adaptive")
-        settled, forecasts = [], []
         for budget in budgets:
             answers, case = (
                 study.select(slice(budget * n)),
@@ -64,19 +61,7 @@ def one_study(name: str, judges_by: str, seed: int) -> list[dict]:
                 )
             else:
                 rows[-1]["settled"] = result.fit.settled
-                settled.append(rows[-1]["settled"])
-                forecasts.append(result.fit.estimate)
-        if settled:
-            rows[-1]["forecast"] = forecast_error(forecasts[0], settled, n)
     return rows
-
-
-def forecast_error(first, settled: list[float], n: int) -> float:
-    """The answers forecast at the first budget over those needed, for a level between the last two."""
-    level = float(expit(np.mean(logit(np.clip(settled[1:], 0.01, 0.99)))))
-    reached = np.exp(np.interp(logit(level), logit(np.maximum.accumulate(settled)), np.log(BUDGETS[:3])))
-    forecast = answers_needed(first, level)
-    return np.inf if isinstance(forecast, str) else forecast / max((reached - BUDGETS[0]) * n, 1)
 
 
 @click.command(help=__doc__)
@@ -102,13 +87,8 @@ def main(seeds: int, tuning: bool, picture: str | None, keep: str | None) -> Non
     ties = pd.DataFrame(np.vstack(runs["calibration"].dropna().tolist()), columns=["confidence", "true"])
     tenths = ties.groupby((ties.confidence * 10).astype(int).rename("tenth"))
     show("Calibration", tenths.mean().assign(ties=tenths.size()))
-    errors = runs["forecast"].dropna()
-    print(
-        f"\nForecasts within a factor of two: {errors.between(0.5, 2).mean():.0%} of {len(errors)} "
-        f"(median ratio {errors.median():.2f})"
-    )
     near = runs[(runs.method == "adaptive") & runs["settled"].between(0.65, 0.75)]
-    print(f"Tie F1 where settled is 0.65 to 0.75: {near['F1'].mean():.2f} in {len(near)} runs")
+    print(f"\nTie F1 where tie_agreement is 0.65 to 0.75: {near['F1'].mean():.2f} in {len(near)} runs")
     if picture:
         draw(runs, picture)
 

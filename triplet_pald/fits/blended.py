@@ -172,9 +172,6 @@ class BlendedFit(PlacedFit):
         a, b, _ = self.strong_ties
         return float(self.confidence(a, b).mean()) if len(a) else 0.0
 
-    def answers_needed(self, level: float) -> int | str:
-        return self.answers_needed_for_groups(level)
-
     # The raters and their geometry
 
     @cached_property

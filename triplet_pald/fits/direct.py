@@ -181,9 +181,6 @@ class VoteShareFit(DirectFit):
     def settled(self) -> float:
         return self._model.settled
 
-    def answers_needed(self, level: float) -> int | str:
-        return self._model.answers_needed(level)
-
     def farness_among(self, positions: Ints) -> Floats:
         return np.asarray(self._ranks[np.ix_(positions, positions)], float)
 

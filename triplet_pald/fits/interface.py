@@ -170,10 +170,14 @@ class PaldFit(ABC):
         if self.triplets is None:
             return np.zeros(self.n, int)
         answers = self.triplets.comparisons()
-        counts = np.zeros(self.n, int)
-        for column in (answers.anchor, answers.left, answers.right):
-            counts += np.bincount(column, answers.count, self.n).astype(int)
-        return counts
+        if answers.is_plain:
+            columns, count = [answers.anchor, answers.left, answers.right], answers.count
+        else:
+            given = answers.answers()
+            columns, count = [given.anchor, *given.options.T], given.count
+        # An absent anchor or option is −1, and is counted in a first place that is then dropped.
+        counts = sum(np.bincount(column + 1, count, self.n + 1) for column in columns)
+        return np.asarray(counts, int)[1:]
 
     # Cohesion
 
@@ -413,10 +417,6 @@ class PaldFit(ABC):
     def feature_weight(self) -> float | None:
         """How much the features count beside the answers, from 0 to 1, or None where there are none."""
         return None
-
-    def answers_needed(self, level: float) -> int | str:
-        """The further answers that would raise `settled` to `level`, or why no number can be given."""
-        return 0
 
     def answers_needed_for_groups(self, level: float) -> int | str:
         """The further answers that would raise `group_certainty` to `level`, or why there is no number."""

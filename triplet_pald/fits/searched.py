@@ -141,8 +141,5 @@ class SearchedFit(LocalFit):
     def group_certainty(self) -> float:
         return self._finished_share
 
-    def answers_needed(self, level: float) -> int | str:
-        return "Some items' nearest items are not yet found. Collect again with the strategy 'local'."
-
     def answers_needed_for_groups(self, level: float) -> int | str:
-        return self.answers_needed(level)
+        return "Some items' nearest items are not yet found. Collect again with the strategy 'local'."

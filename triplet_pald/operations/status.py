@@ -3,12 +3,9 @@
 import math
 from typing import NamedTuple
 
-import numpy as np
-
 from triplet_pald.errors import InputError
-from triplet_pald.hashing import scramble
 from triplet_pald.result import Result
-from triplet_pald.triplets import Triplets
+from triplet_pald.triplets import counted_answers
 from triplet_pald.wording import counted
 
 
@@ -35,6 +32,8 @@ class Status(NamedTuple):
         Where the raters judge by kind or the features decide, no halves are fitted, and it is `confidence`.
     unplaced : int
         How many items have no group yet, such as those that were added lately.
+    tasks : dict, optional
+        The number of answers to each kind of question, as in `Result.tasks`.
     """
 
     items: int
@@ -49,10 +48,12 @@ class Status(NamedTuple):
     advice: str
     tie_agreement: float = 0.0
     unplaced: int = 0
+    tasks: dict[str, int] | None = None
 
     def summary(self) -> str:
         """Return the status as a few lines of text."""
-        counts = f"{counted(self.items, 'item')}, {counted(self.answers, 'answer')}"
+        answers = counted_answers(self.tasks) if self.tasks else counted(self.answers, "answer")
+        counts = f"{counted(self.items, 'item')}, {answers}"
         # Rounded down, so that a figure just short of the aim does not read as the aim.
         settled = math.floor(round(100 * self.settled, 6)) / 100
         lines = [
@@ -101,7 +102,7 @@ def status_of(result: Result | None, items: int, level: float, prices: Prices) -
         return status
     fit = result.fit
     kinds = [source.kind for source in fit.triplets.answering()] if fit.triplets else []
-    status = status._replace(answers=result.answers, sources=len(kinds) or 1)
+    status = status._replace(answers=result.answers, sources=len(kinds) or 1, tasks=dict(result.tasks))
     if result.exact or fit.triplets is None:
         status = status._replace(settled=1.0, confidence=1.0, tie_agreement=1.0)
         kind = "exact" if result.exact else "known from each item's nearest items"
@@ -127,18 +128,9 @@ def status_of(result: Result | None, items: int, level: float, prices: Prices) -
         return _done(status, "The groups have settled. No more answers are needed for them.")
     if isinstance(more, str):
         return status._replace(advice=more)
-    asked = _questions_asked(fit.triplets)
     if people := kinds.count("person"):
-        prices = _as_surveyed(prices, result, math.ceil(asked / people))
-    return _priced(status, aim, more, more * asked / result.answers, prices)
-
-
-def _questions_asked(triplets: Triplets) -> int:
-    """Count the questions. An odd one out is asked and paid for once, but stored as two triplets."""
-    compared = triplets.comparisons()
-    answer_keys = scramble(compared.answer.astype(np.uint64)) + compared.source.astype(np.uint64)
-    _, first_rows = np.unique(answer_keys, return_index=True)
-    return int(compared.count[first_rows].sum())
+        prices = _as_surveyed(prices, result, math.ceil(result.answers / people))
+    return _priced(status, aim, more, prices)
 
 
 def _done(status: Status, advice: str) -> Status:
@@ -156,12 +148,12 @@ def _as_surveyed(prices: Prices, result: Result, answers_each: int) -> Prices:
     return Prices(prices.answers_per_participant or answers_each, cost, prices.cost_per_answer)
 
 
-def _priced(status: Status, aim: str, more: int, questions: float, prices: Prices) -> Status:
-    """Add the forecast of `more` triplets, which take so many `questions`, with its participants and cost."""
+def _priced(status: Status, aim: str, more: int, prices: Prices) -> Status:
+    """Add the forecast of `more` answers, with its participants and cost."""
     participants = None
     if prices.answers_per_participant:
-        participants = math.ceil(questions / prices.answers_per_participant)
-    cost = None if prices.cost_per_answer is None else questions * prices.cost_per_answer
+        participants = math.ceil(more / prices.answers_per_participant)
+    cost = None if prices.cost_per_answer is None else more * prices.cost_per_answer
     if participants is not None and prices.cost_per_participant is not None:
         cost = (cost or 0) + participants * prices.cost_per_participant
     advice = f"{aim} should take about {counted(more, 'more answer')}"
