@@ -14,6 +14,7 @@ from benchmarks.common import in_processes, show
 from benchmarks.datasets import SHARED
 from triplet_pald.groups.agreement import adjusted_rand
 from triplet_pald.sampling.simulation import label_rater, simulate_study, simulated_rater
+from triplet_pald.triplets import Questions
 
 TEXT_BUDGETS = (0.25, 1, 2, 4, 8)
 SMALL_BUDGETS = (1, 4, 8, 16, 32)
@@ -93,17 +94,18 @@ def stopping(rater: str, has_features: bool, seed: int) -> list[dict]:
     features = features if has_features else None
     study = simulate_study(who, 100 * who.n, random, features=features, until=0.9)
 
-    def ari_at(share: float) -> float:
-        return ari(tp.analyze(study[: int(share * len(study))], features=features), labels)
-
+    whole, half = (tp.analyze(study[:count], features=features) for count in (len(study), len(study) // 2))
+    more = half.fit.answers_needed_for_groups(0.9)
+    forecast = np.nan if isinstance(more, str) else (half.answers + more) / len(study)
     return [
         {
             "rater": rater,
             "features": has_features,
             "answers per item": len(study) / who.n,
-            "ARI": (final := ari_at(1)),
+            "ARI": (final := ari(whole, labels)),
             "0.85 or more": final >= 0.85,
-            "within twice": ari_at(0.5) < 0.9,
+            "within twice": ari(half, labels) < 0.9,
+            "forecast at half, over the total": forecast,
         }
     ]
 
@@ -132,8 +134,17 @@ def at_scale() -> pd.DataFrame:
     labels, marks = topics % 20, [time.process_time()]
     alone = ari(tp.analyze_points(features), labels)
     marks.append(time.process_time())
-    study = simulate_study(label_rater(labels), 20_000, np.random.default_rng(0), features=features)
-    both = ari(tp.analyze(study, features=features), labels)
+    rater, random = label_rater(labels), np.random.default_rng(0)
+
+    def oracle(*items: str) -> str:
+        question = Questions(*np.array([*map(int, items), 0])[:, None])
+        return items[1 + rater.answer(question, random)[0]]
+
+    with tp.Study() as study:
+        study.add_items(range(len(labels)))
+        study.add_features(features)
+        study.collect(oracle, budget=20_000, progress=False)
+        both = ari(study.analyze(), labels)
     grouping, with_answers = np.diff([*marks, time.process_time()])
     row = {
         "ARI alone": alone,

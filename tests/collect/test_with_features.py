@@ -36,14 +36,14 @@ def study():
     return study
 
 
-def test_a_few_answers_for_each_item_usually_settle_the_groups():
+def test_a_few_answers_for_each_item_settle_the_groups_whatever_the_seed():
     totals = []
     for seed in range(5):
         study = tp.Study()
         study.add_items(IDS[:N])
         study.add_features(FEATURES[:N])
         totals.append(study.collect(rater(seed), budget=40 * N, until=0.9, progress=False).total)
-    assert np.median(totals) < 8 * N
+    assert max(totals) < 6 * N
 
 
 def test_collecting_stops_when_the_groups_are_settled_and_new_items_follow(study, tmp_path):

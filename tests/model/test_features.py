@@ -7,13 +7,17 @@ from scipy.spatial.distance import cdist
 from scipy.special import expit
 
 import triplet_pald as tp
+from triplet_pald.answers import AnswerKind
 from triplet_pald.fits.from_answers import AnalysisOptions, fit_answers
 from triplet_pald.groups.agreement import adjusted_rand
 from triplet_pald.groups.partitions import Partitions
+from triplet_pald.model.evidence import Evidence
 from triplet_pald.model.feature_prior import FeaturePrior, ItemFeatures
-from triplet_pald.model.kind_prior import FAR, KindPrior
+from triplet_pald.model.kind_prior import FAR, KindPrior, kind_prior
 from triplet_pald.model.kind_sweeps import AnswersByItem, TreeState, sweep
-from triplet_pald.sampling.sampler import newcomers, next_questions
+from triplet_pald.model.kinds import KindChain, KindFit
+from triplet_pald.sampling.kind_questions import ranked_kind_questions
+from triplet_pald.sampling.sampler import newcomers, next_option_sets
 from triplet_pald.sampling.simulation import label_rater, simulate_study, simulated_rater
 from triplet_pald.sampling.uniform import random_questions
 
@@ -50,6 +54,43 @@ def test_a_result_by_kind_has_levels_and_survives_pickling(result):
     assert agreement(pickle.loads(pickle.dumps(result))) == agreement(result)
     assert adjusted_rand(result.groups(8).to_numpy(int), TOPICS) > 0.8
     assert result.depths.mean() == pytest.approx(0.5)
+
+
+def test_renaming_the_items_changes_no_draw(answers):
+    early = answers[: 2 * N]
+    renamed = early.renamed([f"item {N - number}" for number in range(N)])
+    one, other = (tp.analyze(each, features=FEATURES).fit for each in (early, renamed))
+    assert 0 < one.group_certainty == other.group_certainty < 1
+    np.testing.assert_array_equal(one.firmness["group"], other.firmness["group"])
+
+
+def test_large_groups_that_may_be_one_kind_are_asked_about_before_doubtful_items():
+    # Of four groups of 100, one draw in ten merges the first two. The last 20 items could be in two groups.
+    draws = np.tile(np.arange(400) // 100, (20, 1))
+    draws[:2, 100:200] = 0
+    draws[::2, 380:] = 2
+    evidence = Evidence.of(tp.Triplets.of(map(str, range(400)), [0], [1], [2], [0]), order=np.arange(400))
+    fit = KindFit(draws, sharpness=2.2, slope=0, feature_weight=1)
+    ranked = ranked_kind_questions(fit, evidence, 40, np.random.default_rng(0), np.arange(400))
+    assert all({0, 1} <= set(question // 100) for question in ranked.T[:3])
+    assert (ranked[0, :40] >= 380).sum() >= 10
+
+
+def test_the_triplets_of_one_ranking_are_not_independent_evidence_of_kinds():
+    # Items 0 to 9 are one kind and 10 to 19 another. Item 20 picks item 0 over seven of the other kind.
+    items, kinds = [str(item) for item in range(21)], np.arange(20) // 10
+    known = simulate_study(label_rater(kinds, 0.8), 1500, np.random.default_rng(0), adaptive=False)
+    once = tp.Triplets.from_answers(
+        items, AnswerKind.RANKED, [20], [[0, *range(10, 17)]], [[0]], answer=[1500]
+    )
+    seven_times = tp.Triplets.of(items, [20] * 7, 0, range(10, 17), 0, answer=range(1500, 1507))
+
+    def chance_of_joining(last):
+        evidence = Evidence.of(known.on_items(items).followed_by(last), order=np.arange(21))
+        chain = KindChain(kind_prior(21, None), evidence, np.zeros(evidence.rows), np.random.default_rng(0))
+        return chain.advance(400).partitions.together(np.array([20]), np.array([0]))[0]
+
+    assert 0.6 < chance_of_joining(once) < 0.96 < chance_of_joining(seven_times)
 
 
 def test_few_answers_do_not_spoil_the_features_and_claim_little(answers):
@@ -102,12 +143,14 @@ def test_items_added_later_get_the_next_questions(answers):
     assert not newcomers(answers).any()
     grown = answers.on_items([*answers.items, "new 1", "new 2"])
     assert newcomers(grown).tolist() == [False] * N + [True] * 2
-    batch = next_questions(grown, 20, np.random.default_rng(0), features=np.vstack([FEATURES, FEATURES[:2]]))
+    batch = next_option_sets(
+        grown, 20, np.random.default_rng(0), features=np.vstack([FEATURES, FEATURES[:2]])
+    )
     assert (batch.anchor >= N).mean() > 0.7
 
 
 def test_the_precision_inverts_the_features_kernel():
-    features = ItemFeatures(FEATURES)
+    features = ItemFeatures(FEATURES, np.arange(N))
     diagonal, factor = FeaturePrior(features, explained=0.8, kept=0).precision
     products = features.principal_components @ features.principal_components.T
     kernel = 0.8 * products / products.diagonal().mean() + 0.2 * np.eye(N)

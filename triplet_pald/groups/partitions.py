@@ -61,15 +61,14 @@ class Partitions:
             (overlaps.data < _NEGLIGIBLE_SHARE * sizes[overlaps.indices]) | (sizes[overlaps.indices] < 2)
         ] = 0
         overlaps.eliminate_zeros()
-        pairs = csr_array(overlaps.T @ overlaps / np.float32(len(self.draws)))
-        pairs.setdiag(0)
+        pairs = csr_array(overlaps.T) @ overlaps
+        pairs.data /= len(self.draws)
+        pairs.data[pairs.indices == np.repeat(np.arange(len(sizes)), np.diff(pairs.indptr))] = 0
         pairs.eliminate_zeros()
         return louvain(graph_of(pairs, sizes.astype(float)), _TOGETHER)[groups]
 
     def _with_items_moved(self, groups: Ints) -> Ints:
-        votes = self.shares(groups)
-        votes.sort_indices()
-        return renumbered(np.asarray(votes.argmax(axis=1)).ravel())
+        return renumbered(_greatest_in_rows(self.shares(groups)))
 
     def shares(self, groups: Ints) -> csr_array:
         """Return the share of the draws in which each item is found with each of `groups`.
@@ -92,14 +91,18 @@ class Partitions:
         """Return the share of the draws that keep each item in its group of the partition `groups`."""
         return np.asarray(self.shares(groups)[np.arange(len(groups)), groups])
 
+    def of_groups(self, groups: Ints) -> Ints:
+        """Return a row for each draw, with its group that holds most of each of `groups`, in order."""
+        rows, ones = np.unique(groups, return_inverse=True)[1], np.ones(len(groups))
+        return np.array([_greatest_in_rows(csr_array((ones, (rows, draw)))) for draw in self.draws])
+
     def chance_of_merging(self, groups: Ints) -> Floats:
         """Return, by group number, the chance that the greater part of a group is one with that of another.
 
         It is (k + 1) / (draws + 1) where k draws show that, since finitely many draws rule nothing out.
         """
         present, merged = np.unique(groups), np.ones(groups.max() + 1)
-        for draw in self.draws:
-            usual = csr_array((np.ones(len(draw)), (groups, draw))).argmax(axis=1)[present]
+        for usual in self.of_groups(groups):
             merged[present] += np.bincount(usual)[usual] > 1
         chance = np.ones(len(merged))
         chance[present] = merged[present] / (len(self.draws) + 1)
@@ -115,3 +118,13 @@ class Partitions:
         """Return the mean adjusted Rand index between `groups` and the draws."""
         draws = self.draws[:: 1 + len(self.draws) // _DRAWS_FOR_AGREEMENT]
         return float(np.clip(np.mean([adjusted_rand(groups, draw) for draw in draws]), 0, 1))
+
+
+def _greatest_in_rows(matrix: csr_array) -> Ints:
+    """Return the first column with each row's greatest entry. No row is empty.
+
+    SciPy's `argmax` loops over the rows in Python.
+    """
+    starts = matrix.indptr[:-1]
+    greatest = np.repeat(np.maximum.reduceat(matrix.data, starts), np.diff(matrix.indptr))
+    return np.minimum.reduceat(np.where(matrix.data == greatest, matrix.indices, matrix.shape[1]), starts)

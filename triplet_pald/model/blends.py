@@ -18,13 +18,20 @@ from triplet_pald.model.contest import Contest, Model
 from triplet_pald.model.estimate import Estimate
 from triplet_pald.model.feature_prior import MOST_ITEMS_IN_FULL, hierarchy_of_points
 from triplet_pald.model.fit import Fit, Hyperparameters, fit_model, placed_items
+from triplet_pald.model.kinds import pairs_worth
 
 _START_SHARE, _GREATEST_START_SHARE = 0.6, 0.4
 """The features' own main groups join the draws with the first share, divided by 1 + the answers for each
 item. So a few noisy answers cannot undo what the features show, and the cap lets clear ones do so."""
 _CHAINS, _CHAINS_IF_LARGE, _DRAWS = 5, 2, 24
+"""Chains from several starts average out poor local optima. Large sets can afford only two."""
 _DRAWS_FOR_GROUPS = 3
 """Each takes a search for neighbours and groups among all items."""
+_CLOSE_PAIRS, _LEAST_GAP, _GAP_BETWEEN_KINDS = 0.01, 0.1, 2
+"""The kinds' centres are spread until all but this share of their pairs lie `_GAP_BETWEEN_KINDS` apart, which
+is more than the √2 between typical items. Centres that nearly coincide are left to the further axes."""
+_FURTHER_AXES = 16
+"""Random points on so many axes lie about √32 apart, and hardly ever within the √2 of typical items."""
 
 
 class Blend(ABC):
@@ -108,7 +115,7 @@ class KindBlend(Blend):
         overlaps = csr_array((np.ones(len(main)), (kinds[known], main)), (kinds.max() + 1, main.max() + 1))
         start = np.asarray(overlaps.argmax(axis=1))[kinds]
         start[known] = main
-        share = min(_START_SHARE / (1 + len(self.evidence) / self.evidence.n), _GREATEST_START_SHARE)
+        share = min(_START_SHARE / (1 + pairs_worth(self.evidence) / self.evidence.n), _GREATEST_START_SHARE)
         copies = np.tile(start, (round(len(draws) * share / (1 - share)), 1))
         return Partitions(np.vstack([draws, copies])).consensus
 
@@ -119,7 +126,7 @@ class KindBlend(Blend):
         if self.features is None or not self.feature_weight:
             # All that tells the items of a kind apart is how often they are found with each kind.
             within = self.partitions.shares(groups).toarray()
-            return np.asarray(within + 2 * np.eye(within.shape[1])[groups])
+            return np.asarray(within + _GAP_BETWEEN_KINDS * np.eye(within.shape[1])[groups])
         from scipy.spatial.distance import pdist
 
         vectors, sizes = self.features.vectors[self.placed], np.bincount(groups)
@@ -129,9 +136,9 @@ class KindBlend(Blend):
         if len(centres) == 1:
             return vectors
         # Kinds may share a centre, so a few further axes set each apart from all others.
-        gap = max(np.quantile(pdist(centres[:2000]), 0.01), 0.1)
-        codes = np.random.default_rng(0).standard_normal((len(centres), 16), np.float32)
-        vectors += (centres * np.float32(2 / gap))[groups]
+        gap = max(np.quantile(pdist(centres[:MOST_ITEMS_IN_FULL]), _CLOSE_PAIRS), _LEAST_GAP)
+        codes = np.random.default_rng(0).standard_normal((len(centres), _FURTHER_AXES), np.float32)
+        vectors += (centres * np.float32(_GAP_BETWEEN_KINDS / gap))[groups]
         return np.hstack([vectors, codes[groups]])
 
     def chance(self, anchors: Ints, firsts: Ints, seconds: Ints) -> Floats:

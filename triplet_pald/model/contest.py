@@ -2,10 +2,15 @@
 
 Three predict the same held-out answers: the kinds (`kinds`), the graded geometry (`fit`), and the features
 alone. The first two also run without the features, so that useless ones are dropped.
+
+One rule settles every comparison: the default stands unless its rival predicts better, by no margin where the
+rival is the simpler, by a standard error where it is the richer, and by `CLEAR_LEAD` where it would claim a
+structure that nothing else has shown.
 """
 
+from collections.abc import Sequence
 from enum import Enum
-from functools import cached_property
+from functools import cached_property, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -19,23 +24,31 @@ from triplet_pald.model.evidence import Evidence
 from triplet_pald.model.feature_prior import FeaturePrior, ItemFeatures
 from triplet_pald.model.fit import MAX_ITEMS, Fit, Hyperparameters, fit_model
 from triplet_pald.model.kind_prior import KindPrior, kind_prior
-from triplet_pald.model.kinds import KindChain, KindFit, feature_slope
+from triplet_pald.model.kinds import KindChain, KindFit, feature_slope, pairs_worth
 
 FEWEST_ITEMS_FOR_KINDS = 8
+"""With fewer, two kinds would have under four items each, and some partition fits almost any answers."""
+CLEAR_LEAD = 2
+"""A model is clearly the better one at a lead of so many standard errors: a one-sided test at 2.3%."""
 
 _FOLDS, _ANSWER_BUDGET = 5, 15_000
 """Folds take turns at being held out, as long as their number times the answers and items stays in budget."""
 _TELLING_Z = 2.5
 """The features tell where their score test passes this: a one-sided test at under 1%."""
 _FEATURE_PRIORS = ((0.85, 0.5), (0.85, 6.0), (0.5, 0.0))
-"""The `explained` and `kept` that are tried. The first is the default, and the others lean either way."""
+"""The `explained` and `kept` that are tried. The first is the default, and the others lean either way. They
+were chosen on answers about shoes."""
 _LEADING_WEIGHT = 0.7
-"""Where the kinds lean less on the features than this, they are also sought without them."""
+"""Where the kinds lean less on the features than this, they are also sought without them. It is the
+weight at which items take the far route about four times as often as the prior expects."""
 _CHAINS, _DRAWS_PER_CHAIN, _READAPTING_ROUNDS = 4, 6, 3
+"""The 24 draws give a firmness to about ±0.1. Chains seldom leave a mode, so several tell more than one."""
 _BURN_IN_ROUNDS, _BLIND_BURN_IN_ROUNDS, _FEWEST_ROUNDS, _ROUND_BUDGET = 10, 40, 8, 1e6
 """From a random start the kinds take longer to form, unless many answers force them."""
 _THOROUGH = 3
 """An analysis runs its chains this many times as long as the sampler, which fits again after every batch."""
+_LEAST_CHANCE = 0.01
+"""The kinds and the features have no term for lapses, and no single answer may decide a comparison."""
 
 
 class Model(Enum):
@@ -76,6 +89,9 @@ class Contest:
         Draws the folds and seeds the chains.
     quick
         Whether to try fewer settings and run shorter chains.
+    chains
+        The `kind_chains` of a quick contest on fewer answers, with the same features. The kinds then go on
+        from those, which saves their burn-in. Held-out answers are never predicted by them.
 
     Attributes
     ----------
@@ -92,8 +108,10 @@ class Contest:
         random: np.random.Generator,
         *,
         quick: bool = False,
+        chains: Sequence[KindChain] = (),
     ) -> None:
         self.evidence, self.features, self._quick = evidence, features, quick
+        self._earlier_chains = chains
         self._seed = int(random.integers(1 << 62))
         self._fold = evidence.random_folds(_FOLDS, random)
         self._tested = range(int(np.clip(_ANSWER_BUDGET // (len(evidence) + evidence.n), 1, _FOLDS)))
@@ -105,7 +123,7 @@ class Contest:
         self.feature_slope, self.features_tell, self._by_features = 0.0, False, self._coin
         if features is not None:
             self.feature_slope = max(feature_slope(evidence, self._leads), 0)
-            self._by_features = np.clip(expit(self.feature_slope * self._leads), 0.01, 0.99)
+            self._by_features = _short_of_certain(expit(self.feature_slope * self._leads))
             self.features_tell = _score_test(evidence, self._leads) > _TELLING_Z
 
     def _stream(self, *purpose: int) -> np.random.Generator:
@@ -130,7 +148,7 @@ class Contest:
     def winner(self) -> Model:
         """The model to use. The kinds must clearly beat the geometry, and that the features alone."""
         if not self.features_tell:
-            return Model.KINDS if self.kinds_tell and self.kinds_lead > 2 else Model.GEOMETRY
+            return Model.KINDS if self.kinds_tell and self.kinds_lead > CLEAR_LEAD else Model.GEOMETRY
         geometry_adds = self._gain(self._geometry.chance, self._by_features, standard_errors=1) > 0
         lead_needed = 1 if geometry_adds else 0
         if self.kinds_lead > lead_needed and self._gain(self._kinds.chance, self._by_features) > 0:
@@ -150,7 +168,7 @@ class Contest:
         With few answers, the geometry's draws all repeat the features' groups, however the raters would merge
         or split those. The kinds allow for that, so they have a say until they are clearly the worse model.
         """
-        if self.kinds_lead < -2:
+        if self.kinds_lead < -CLEAR_LEAD:
             return agreement
         return min(agreement, Partitions(self.kind_fit.kinds[:, items]).agreement(groups))
 
@@ -163,20 +181,20 @@ class Contest:
     def kinds_tell(self) -> bool:
         """Whether the kinds predict better than a coin, and than the options' popularity."""
         chance, evidence = self._kinds.chance, self.evidence
-        if self._gain(chance, self._coin, standard_errors=2) <= 0:
+        if self._gain(chance, self._coin, CLEAR_LEAD) <= 0:
             return False
         _, first, second = evidence.shown()
         strengths = [popularity(evidence.select(self._fold != fold)) for fold in self._tested]
         by_fold = [expit(each[first] - each[second])[self._fold == k] for k, each in enumerate(strengths)]
-        return self._gain(chance, self._held_out(by_fold), standard_errors=2) > 0
+        return self._gain(chance, self._held_out(by_fold), CLEAR_LEAD) > 0
 
     @property
     def geometry_tells(self) -> bool:
         """Whether the geometry's predictions lean towards the answers, by two standard errors."""
         evidence = self.evidence
         terms = ((self._geometry.chance - 0.5) * (evidence.share - 0.5))[self._scored]
-        counts = evidence.count[self._scored]
-        return bool((counts * terms).sum() > 2 * np.sqrt((counts * terms**2).sum()))
+        counts = evidence.effective_count[self._scored]
+        return bool((counts * terms).sum() > CLEAR_LEAD * np.sqrt((counts * terms**2).sum()))
 
     def accuracy(self, model: Model) -> float:
         """Return the share of held-out choices that a model predicts."""
@@ -215,7 +233,7 @@ class Contest:
         for prior in [] if self._quick else priors[1:]:
             other = self._fit_geometry(prior)
             # Features that tell nothing by themselves need clear evidence, and dropping features needs none.
-            standard_errors = 0 if prior is None else 1 if self.features_tell else 2
+            standard_errors = 0 if prior is None else 1 if self.features_tell else CLEAR_LEAD
             if self._gain(other.chance, best.chance, standard_errors) > 0:
                 best = other
         return best
@@ -234,17 +252,27 @@ class Contest:
     # The kinds
 
     @cached_property
-    def kind_fit(self) -> KindFit:
-        """The kinds, given all answers. The folds' chains go on, and further ones join them."""
+    def kind_chains(self) -> list[KindChain]:
+        """Chains that have been burnt in. The folds' chains go on, and further ones join them."""
+        for chain in self._earlier_chains:
+            chain.learn_from(self.evidence, np.zeros_like(self._leads))
+        if self._earlier_chains:
+            return list(self._earlier_chains)
         prior, has_slope, chains, _, _ = self._kinds
-
-        def draws(number: int) -> KindFit:
-            chain = chains[number] if number < len(chains) else self._burnt_in(prior, has_slope, number)
+        for chain in chains:
             chain.rows[:] = True
+        further = range(len(chains), _CHAINS)
+        return chains + map_threads(partial(self._burnt_in, prior, has_slope), further, "Fitting")
+
+    @cached_property
+    def kind_fit(self) -> KindFit:
+        """The kinds, given all answers."""
+
+        def draws(chain: KindChain) -> KindFit:
             chain.advance(_READAPTING_ROUNDS * self._effort, burning_in=True)
             return chain.advance(_DRAWS_PER_CHAIN * self._effort)
 
-        return KindFit.pooled(map_threads(draws, range(max(_CHAINS, len(chains))), "Fitting"))
+        return KindFit.pooled(map_threads(draws, self.kind_chains, "Fitting"))
 
     @property
     def _effort(self) -> int:
@@ -254,7 +282,7 @@ class Contest:
     def _kinds(self) -> _TriedKinds:
         n = self.evidence.n
         best = self._fit_kinds(kind_prior(n, self.features))
-        has_answers_enough = len(self.evidence) > n
+        has_answers_enough = pairs_worth(self.evidence) > n
         if (
             self.features
             and has_answers_enough
@@ -266,7 +294,7 @@ class Contest:
         # A slope on the features can stand in for kinds that they show, so it must earn its place.
         if self.features_tell and not self._quick and n <= MAX_ITEMS:
             sloped = self._fit_kinds(best.prior, has_slope=True)
-            if self._gain(sloped.chance, best.chance, standard_errors=2) > 0:
+            if self._gain(sloped.chance, best.chance, CLEAR_LEAD) > 0:
                 return sloped
         return best
 
@@ -278,7 +306,7 @@ class Contest:
             return chain, fit.chance(anchors, firsts, seconds, self._leads[held]), fit.feature_weight
 
         chains, by_fold, weights = zip(*map_threads(run, self._tested, "Comparing models"), strict=True)
-        chance = np.clip(self._held_out(list(by_fold)), 1e-4, 1 - 1e-4)
+        chance = _short_of_certain(self._held_out(list(by_fold)))
         return _TriedKinds(prior, has_slope, list(chains), chance, float(np.mean(weights)))
 
     def _burnt_in(self, prior: KindPrior, has_slope: bool, fold: int) -> KindChain:
@@ -294,6 +322,10 @@ class Contest:
         return chain
 
 
+def _short_of_certain(chance: Floats) -> Floats:
+    return np.clip(chance, _LEAST_CHANCE, 1 - _LEAST_CHANCE)
+
+
 def _score_test(evidence: Evidence, leads: Floats) -> float:
     """Return the z-score of the answers' agreement with the features' leads.
 
@@ -301,8 +333,9 @@ def _score_test(evidence: Evidence, leads: Floats) -> float:
     would detect. So the variance is clustered by item, where answers that share one are not independent.
     """
     terms = leads * (evidence.share - 0.5)
-    centred = evidence.count * (terms - evidence.mean(terms))
+    weight = evidence.effective_count
+    centred = weight * (terms - np.average(terms, weights=weight))
     by_item = sum(np.bincount(shown, centred, evidence.n) for shown in evidence.shown())
     # Each row is in the sums of three items, and counts once.
-    variance = max(np.square(by_item).sum() - 2 * (centred**2).sum(), evidence.total(terms**2))
-    return evidence.total(terms) / np.sqrt(variance) if variance else 0.0
+    variance = max(np.square(by_item).sum() - 2 * (centred**2).sum(), (weight * terms**2).sum())
+    return float((weight * terms).sum() / np.sqrt(variance)) if variance else 0.0

@@ -4,7 +4,6 @@ A Markov chain amplifies every difference in rounding. So the same answers give 
 order of the rows, items and sources, and their names, all leave no trace.
 """
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple, Self
@@ -135,7 +134,7 @@ class Evidence:
     effective_count: Floats
 
     @classmethod
-    def of(cls, triplets: Triplets, *, all_items: bool = False, order: Ints | None = None) -> Self:
+    def of(cls, triplets: Triplets, *, order: Ints | None = None) -> Self:
         """Arrange the triplets' choices and ties. Skips and checks are left out.
 
         Items are numbered by the answers that show them. With `order` they are numbered as it lists their
@@ -147,8 +146,6 @@ class Evidence:
         shown = [column[row] for column in (triplets.anchor, triplets.left, triplets.right)]
         if order is not None:
             item = order
-        elif all_items:
-            item = by_name(triplets.items)
         else:
             item = canonical_order(triplets, np.flatnonzero(np.bincount(np.concatenate(shown))))
         n = len(item)
@@ -385,11 +382,6 @@ def _by_answer(evidence: Evidence, answers: Answers, item_number: Ints) -> Evide
         items_key=items_key[answer],
         effective_count=(answers.count / overlap)[answer].astype(np.float32),
     )
-
-
-def by_name(items: Sequence[str]) -> Ints:
-    """Return the items' positions, sorted by their ids."""
-    return np.array(sorted(range(len(items)), key=items.__getitem__), int)
 
 
 def _hashed(values: Ints) -> Keys:

@@ -16,14 +16,16 @@ from triplet_pald.engine.pald import PaldOfOrders
 from triplet_pald.groups.affinity import affinity_of
 from triplet_pald.groups.communities import components
 from triplet_pald.groups.hierarchy import Hierarchy
-from triplet_pald.model.evidence import Evidence, by_name
+from triplet_pald.model.evidence import Evidence
 
 MOST_ITEMS_IN_FULL = 2000
 """Up to this size, n² arrays and the exact engine's cubic step take a fraction of a second."""
 
 _FEWEST_ITEMS = 3
 _MEAN_SQUARED_DISTANCE = 2.0
+"""That of two independent points with a mean squared length of 1."""
 _MOST_COMPONENTS, _COMPONENT_SAMPLE = 48, 2000
+"""A step of the fit takes time in proportion to the components, and so many items find that many well."""
 _FEWEST_AXES_FOR_DIRECTIONS, _STRESS = 64, 0.5
 """An axis's scores are multiplied by this power of its spread. Both were chosen on answers about shoes."""
 _SOFTENING = 0.01
@@ -36,7 +38,7 @@ def has_features(features: Floats) -> Bools:
 
 
 def item_features(features: Floats | None, items: Sequence[str]) -> "ItemFeatures | None":
-    """Arrange the features of `items` by name, as evidence numbers them.
+    """Arrange the features of `items` in an order that follows from the vectors, and not from the ids.
 
     The result is None if fewer than three items have any, or if they are all the same.
     """
@@ -44,7 +46,11 @@ def item_features(features: Floats | None, items: Sequence[str]) -> "ItemFeature
         return None
     if (np.nanmax(features, axis=0) == np.nanmin(features, axis=0)).all():
         return None
-    return ItemFeatures(features[by_name(items)])
+    # Along a random direction, only equal vectors and missing ones tie. Those are sorted by their ids.
+    direction = np.random.default_rng(0).standard_normal(features.shape[1])
+    along = np.einsum("ij,j->i", features, direction)
+    by_name = np.array(sorted(range(len(items)), key=items.__getitem__))
+    return ItemFeatures(features, by_name[np.argsort(along[by_name], kind="stable")])
 
 
 def hierarchy_of_points(points: Floats) -> Hierarchy:
@@ -69,6 +75,8 @@ class ItemFeatures:
     ----------
     features
         A row for each item, compared by Euclidean distance.
+    order
+        The rows' positions, in the order in which the items are numbered here and in the evidence.
 
     Attributes
     ----------
@@ -78,7 +86,8 @@ class ItemFeatures:
         The scaled features. An item without any is at the origin.
     """
 
-    def __init__(self, features: Floats) -> None:
+    def __init__(self, features: Floats, order: Ints) -> None:
+        self.order, features = order, features[order]
         self.known = has_features(features)
         mean = features.mean(axis=0, where=self.known[:, None], dtype=float)
         centred = features - mean.astype(np.result_type(features, np.float32))

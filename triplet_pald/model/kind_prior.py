@@ -28,10 +28,13 @@ OWN, NEAR, FAR = range(3)
 
 _ITEM_ROUTES, _INNER_ROUTES, _MAIN_ROUTES = (0.5, 0.42, 0.08), (0.75, 0.15, 0.1), (0.15, 0.1, 0.75)
 """The routes' expected shares before any answer: for items, below the features' main level, and from it up.
-They make the features' main groups the likeliest kinds."""
+They make the features' main groups the likeliest kinds. They are first guesses, which answers revise."""
 _LEVEL_RATIO = 2.5
-"""Each level of the tree has at least this many times the nodes of the next."""
+"""Each level of the tree has at least this many times the nodes of the next. Closer levels would add time
+to every sweep, and say much the same."""
 _SPARE_CELLS_PER_ROOT, _FEWEST_SPARE_CELLS = 1.5, 3
+"""Items without features get so many cells times the square root of their number, and these few more. That
+is somewhat above the √n kinds that are commonly taken as the most worth seeking."""
 _CELL_CONCENTRATION, _SPARE_CONCENTRATION = 2.0, 0.3
 """The Dirichlet prior on the cell that a far item joins. Spare cells fall empty unless they are needed."""
 

@@ -13,6 +13,10 @@ from triplet_pald.engine.kernels import inlined, kernel
 from triplet_pald.model.kind_prior import FAR, NEAR, OWN, KindPrior
 
 _UNUSED_KIND = -1
+_LEAST_LOG_ODDS = -600.0
+"""Keeps every route possible: a float64's exponential underflows below about −708."""
+_ROUNDING = 1e-9
+"""A mass that subtractions have brought below this is 0."""
 
 
 class AnswersByItem(NamedTuple):
@@ -115,7 +119,7 @@ def sweep(
             for k in gains.touched[:count]:
                 untouched_mass -= mass[k]
                 far += mass[k] * gains.odds[k]
-            untouched_mass = untouched_mass if untouched_mass > 1e-9 else 0.0
+            untouched_mass = untouched_mass if untouched_mass > _ROUNDING else 0.0
             far += untouched_mass * untouched
             chosen, route = _draw_route(
                 prior, state, gains, level, node, untouched, far / whole, random.random()
@@ -187,10 +191,9 @@ def _exponentiate(gains: _Gains, count: int) -> float:
     highest = 0.0
     for k in gains.touched[:count]:
         highest = max(highest, gains.odds[k])
-    # The floor keeps every route possible where the exponential would underflow.
     for k in gains.touched[:count]:
-        gains.odds[k] = np.exp(max(gains.odds[k] - highest, -600.0))
-    return float(np.exp(max(-highest, -600.0)))
+        gains.odds[k] = np.exp(max(gains.odds[k] - highest, _LEAST_LOG_ODDS))
+    return float(np.exp(max(-highest, _LEAST_LOG_ODDS)))
 
 
 @inlined

@@ -28,15 +28,26 @@ _TYPICAL_SHARPNESS, _LEAST_SHARPNESS = 2.2, 1.4
 """The log-odds of nine in ten, and of four in five. From a random start the estimate would fall to 0, where
 the kinds no longer feel the answers and could never form."""
 _SHARPNESS_SPREAD, _SOURCE_SPREAD, _SLOPE_SPREAD = 0.7, 0.7, 3.0
-"""The prior standard deviations of the common sharpness, of each source's from that, and of the slope."""
+"""The prior standard deviations of the common sharpness, of each source's from that, and of the slope.
+They are weakly informative: two of the first span raters who are right two times in three to 97 in 100."""
 _ROUTE_PSEUDO_COUNT = 12
+"""The routes' expected shares count as so many nodes, so that a level of a few groups stays near them."""
+_NEWTON_STEPS = 8
+"""Enough for one coefficient to come from 0 to its mode, in steps of at most its prior spread."""
+_LEAST_ROUTE_SHARE = 1e-6
+"""No route is ever closed for good."""
 _LEADS = np.array([-1, 0, 1], np.float32)
+
+
+def pairs_worth(evidence: Evidence) -> float:
+    """Return how many answers between two options would tell as much as the evidence."""
+    return float(evidence.effective_count.sum(dtype=float))
 
 
 def feature_slope(evidence: Evidence, feature_leads: Floats) -> float:
     """Return the slope of a logistic regression of the choices on the features' leads alone."""
-    slope, weight = 0.0, evidence.count * (evidence.share != 0.5)
-    for _ in range(8):
+    slope, weight = 0.0, evidence.effective_count * (evidence.share != 0.5)
+    for _ in range(_NEWTON_STEPS):
         slope = _newton_step(slope, 0, _SLOPE_SPREAD, feature_leads, slope * feature_leads, evidence, weight)
     return slope
 
@@ -123,18 +134,22 @@ class KindChain:
     def __init__(
         self, prior: KindPrior, evidence: Evidence, feature_leads: Floats, random: np.random.Generator
     ) -> None:
-        self._prior, self._evidence, self._feature_leads, self.random = prior, evidence, feature_leads, random
+        self._prior, self.random = prior, random
+        self.learn_from(evidence, feature_leads)
+        self._state = _start(prior, random)
+        self._expected_concentration = self._concentration = float((self._state.parent < 0).sum())
+        self._sharpness, self._slope = _TYPICAL_SHARPNESS, 0.0
+        self._tie_rates = np.full(3, 0.5)
+
+    def learn_from(self, evidence: Evidence, feature_leads: Floats) -> None:
+        """Go on from the present state with these answers, whose items must be numbered as before."""
+        self._evidence, self._feature_leads = evidence, feature_leads
         self.rows = np.ones(evidence.rows, np.bool_)
         self._shown = np.column_stack(evidence.shown()).astype(np.int32)
         by_item = np.argsort(self._shown.ravel(), kind="stable")
         starts = np.searchsorted(self._shown.ravel()[by_item], np.arange(evidence.n + 1))
         self._entries = starts, (by_item // 3).astype(np.int32), self._shown[by_item // 3]
-
-        self._state = _start(prior, random)
-        self._expected_concentration = self._concentration = float((self._state.parent < 0).sum())
-        self._sharpness, self._slope = _TYPICAL_SHARPNESS, 0.0
         self._source_offsets = np.zeros(len(evidence.source_of))
-        self._tie_rates = np.full(3, 0.5)
 
     def advance(self, rounds: int, *, burning_in: bool = False) -> KindFit:
         """Run so many rounds, and return a fit with a draw from each.
@@ -171,12 +186,12 @@ class KindChain:
         for_chosen = (gaps * (2 * evidence.share[:, None] - 1)).astype(np.float32)
         logs = log_expit(for_chosen) + np.log1p(-self._tie_rates)
         logs[evidence.share == 0.5] = np.log(self._tie_rates)
-        return np.asarray(logs * (evidence.count * self.rows)[:, None], np.float32)
+        return np.asarray(logs * (evidence.effective_count * self.rows)[:, None], np.float32)
 
     def _update_likelihood(self) -> None:
         evidence, kinds = self._evidence, self._state.kind[self._shown]
         lead = (kinds[:, 0] == kinds[:, 1]).astype(np.float32) - (kinds[:, 0] == kinds[:, 2])
-        count, is_tie = evidence.count * self.rows, evidence.share == 0.5
+        count, is_tie = evidence.effective_count * self.rows, evidence.share == 0.5
         if is_tie.any():
             # Jeffreys' prior. A tie is never taken to be likelier where the kinds decide the question.
             level, decided = (
@@ -213,7 +228,8 @@ class KindChain:
         for level, shares in enumerate(prior.routes):
             nodes = slice(*prior.level_starts[level : level + 2])
             taken = np.bincount(state.route[nodes][telling[nodes]], minlength=3)
-            state.route_shares[level] = self.random.dirichlet(_ROUTE_PSEUDO_COUNT * shares + taken) + 1e-6
+            drawn = self.random.dirichlet(_ROUTE_PSEUDO_COUNT * shares + taken)
+            state.route_shares[level] = drawn + _LEAST_ROUTE_SHARE
         far_items = (state.route[:n] == FAR) & state.is_asked[:n]
         joined = np.bincount(state.parent[:n][far_items] - n, minlength=len(state.cell_shares))
         state.cell_shares[:] = self.random.dirichlet(prior.cell_concentration + joined)

@@ -66,15 +66,6 @@ class Draw(NamedTuple):
         likelihood.apply_link(softened, int(self.link), self.slope, farness, unused_growth)
         return farness.reshape(squared.shape)
 
-    def squared_distances(self) -> Floats:
-        """Return the n × n squared distances between the points, with what the features add."""
-        from scipy.spatial.distance import cdist
-
-        squared: Floats = cdist(self.points, self.points, "sqeuclidean")
-        if self.features and self.features.kept:
-            squared += self.features.kept * self.features.features.all_squared_distances
-        return squared
-
 
 class _Path(NamedTuple):
     """The arrays in which the kernel records its draws, one after another."""

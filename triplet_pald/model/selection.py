@@ -31,7 +31,8 @@ def best_estimate(
     """
     if features is None:
         check_size(len(triplets.items))
-    evidence = saturated(Evidence.of(spread_implied_answers(triplets), all_items=features is not None))
+    order = None if features is None else features.order
+    evidence = saturated(Evidence.of(spread_implied_answers(triplets), order=order))
     if features is None and evidence.n < FEWEST_ITEMS_FOR_KINDS:
         return Estimate(triplets, seed, cluster)
 

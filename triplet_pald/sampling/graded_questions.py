@@ -22,6 +22,7 @@ from triplet_pald.model.fit import BURN_IN_STEPS, Fit, Hyperparameters, PlacedIt
 from triplet_pald.triplets import question_keys
 
 _CANDIDATES_PER_QUESTION = 30
+"""Like the other constants of the score, it was chosen on the tuning sets of `benchmarks/answers.py`."""
 RANK_EXPONENT = -1.3
 """A candidate's options are drawn with probability ∝ (rank + 1)^−1.3, where the nearest item has rank 1."""
 _BURN_IN_BUDGET, _LONGEST_BURN_IN = 2e6, 200
@@ -31,6 +32,7 @@ _TIE_BONUS, _LEAST_UNCERTAINTY = 0.05, 0.01
 _ITEMS_PER_THINNING = 500
 """The engine takes n³ time for each draw, so draws are thinned by one more step for every 500 items."""
 _QUESTIONS_PER_BLOCK = 50_000
+"""Bounds the memory of the scores, which hold a row for each draw."""
 _GREATEST_ANCHOR_LOAD = 3
 """An anchor may get about this multiple of an even share of a batch."""
 
@@ -97,7 +99,7 @@ def strong_tie_uncertainty(fit: Fit) -> Floats:
     frequency = np.zeros((n, n), np.float32)
     draws = fit.draws[:: 1 + n // _ITEMS_PER_THINNING]
     for draw in draws:
-        a, b, _ = all_items.pald(draw.squared_distances()).strong_ties
+        a, b, _ = all_items.pald(Fit([draw]).geometry).strong_ties
         frequency[a, b] += 1 / len(draws)
     frequency += frequency.T
     return frequency * (1 - frequency) + _TIE_BONUS * frequency + _LEAST_UNCERTAINTY

@@ -21,10 +21,16 @@ _BATCH_GROWTH = 0.18
 _LEAD = 0.25
 """The next batch is chosen in the background while this share of the present one is still to be asked."""
 _FIRST_BATCH = 40
-_ITEMS_PER_QUESTION, _MOST_LEAST_BATCH = 4, 2500
-"""With features there is no warm-up, and a batch has at least a question for every four items, up to this."""
+"""With features there is no warm-up, and only so many random questions come before the first fit."""
+_LEAST_BATCH_PER_ROOT = 5
+"""Later batches have at least this multiple of √items. Small batches let answers steer more questions, but
+each takes a fit, whose time grows with the items. This gives 100,000 items a dozen fits in 20,000 answers."""
 _QUESTIONS_PER_NEWCOMER = 6
 """While new items catch up, batches stay this small, so that each answer can steer the next questions."""
+_MOST_SHRINKING = 8
+"""But they shrink by no more than this factor, or a few new items would take many fits of a large study."""
+_WIDE_MARGIN = 2
+"""A doubt about the groups is far from the one that `until` allows where they differ by this factor."""
 
 
 class Plan:
@@ -198,30 +204,35 @@ class BatchPlan(Plan):
         from triplet_pald.sampling.sampler import newcomers
 
         n, new_items = len(answers.items), int(newcomers(answers).sum()) if self._adaptive else 0
-        if self._has_settled(answers):
-            return None
         each, so_far = self._task.worth_in_pairs(answers)
         count = batch_size(n, so_far, self._features is not None and self._adaptive)
         if new_items:
-            count = min(count, max(_QUESTIONS_PER_NEWCOMER * new_items, count // 8))
+            count = min(count, max(_QUESTIONS_PER_NEWCOMER * new_items, count // _MOST_SHRINKING))
         count, asked = min(math.ceil(count / each), self._unplanned_calls), self._task.asked_keys(answers)
         if self._adaptive:
-            return self._sampler.next_batch(answers, count, self._random, asked)
-        return unasked_option_sets(n, count, asked, self._random, options=self._task.options)
+            batch = self._sampler.next_batch(answers, count, self._random, asked)
+        else:
+            batch = unasked_option_sets(n, count, asked, self._random, options=self._task.options)
+        return None if self._has_settled(answers) else batch
 
     def _has_settled(self, answers: Triplets) -> bool:
         if self._until is None or not len(answers):
+            return False
+        # An analysis costs as much as choosing several batches, so it waits while the level is far off.
+        allowed, quick = 1 - self._until, self._sampler.certainty
+        if quick is not None and 1 - quick > _WIDE_MARGIN * allowed:
+            self._was_certain = False
             return False
         from triplet_pald.model.estimate import Estimate
         from triplet_pald.model.selection import best_estimate, group_certainty
 
         estimate = best_estimate(answers, self._sampler.features, self._seed)
-        is_certain = group_certainty(estimate, len(answers.items)) >= self._until
+        doubt = 1 - group_certainty(estimate, len(answers.items))
         # With few answers, groups can look sure only because nobody has asked whether they are one kind. So
-        # kinds must stay sure through one more batch, which asks about the doubts that remain.
-        is_tested = self._was_certain or isinstance(estimate, Estimate)
-        self._was_certain = is_certain
-        return is_certain and is_tested
+        # kinds that are barely sure must stay so through one more batch, which asks about what remains.
+        is_tested = self._was_certain or isinstance(estimate, Estimate) or doubt <= allowed / _WIDE_MARGIN
+        self._was_certain = doubt <= allowed
+        return self._was_certain and is_tested
 
 
 def batch_size(n: int, answered: int, has_features: bool = False) -> int:
@@ -231,5 +242,5 @@ def batch_size(n: int, answered: int, has_features: bool = False) -> int:
     if not has_features:
         least = max(WARM_UP * n - answered, n)
     else:
-        least = max(_FIRST_BATCH, min(n // _ITEMS_PER_QUESTION, _MOST_LEAST_BATCH) if answered else 0)
+        least = round(_LEAST_BATCH_PER_ROOT * math.sqrt(n)) if answered else _FIRST_BATCH
     return max(least, round(_BATCH_GROWTH * answered))

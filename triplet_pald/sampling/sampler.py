@@ -4,16 +4,18 @@ Held-out answers tell which model describes the raters, and that model ranks the
 for raters who tell kinds, and `graded_questions` for the others. With more than two options, `option_sets`
 does so for both. Items that were added late come first.
 
-Within these modules, questions are arrays with a row of anchors, and then a row for each option. Constants
-are empirical, and `benchmarks/answers.py`, `savings.py` and `options.py` show their effect.
+Within these modules, questions are arrays with a row of anchors, and then a row for each option. Answers
+are counted in `pairs_worth`. Constants that give no other origin were chosen on simulated studies, and
+`benchmarks/answers.py`, `savings.py` and `options.py` show their effect.
 """
 
 import numpy as np
 
 from triplet_pald.arrays import Bools, Floats, Ints
-from triplet_pald.model.contest import FEWEST_ITEMS_FOR_KINDS, Contest, Model
+from triplet_pald.model.contest import CLEAR_LEAD, FEWEST_ITEMS_FOR_KINDS, Contest
 from triplet_pald.model.evidence import Evidence
 from triplet_pald.model.feature_prior import MOST_ITEMS_IN_FULL, ItemFeatures, item_features
+from triplet_pald.model.kinds import KindChain, pairs_worth
 from triplet_pald.sampling.graded_questions import ranked_candidates, spread_out
 from triplet_pald.sampling.kind_questions import ranked_kind_questions
 from triplet_pald.sampling.option_sets import ranked_graded_sets, ranked_kind_sets
@@ -25,16 +27,19 @@ from triplet_pald.sampling.uniform import (
     unasked,
     unasked_option_sets,
 )
-from triplet_pald.triplets import Questions, Reason, Triplets
+from triplet_pald.triplets import Reason, Triplets
 
 RANDOM_SHARE = 0.1
 """The share of a batch that stays random, for unbiased accuracy figures and to find the model's mistakes."""
 WARM_UP = 6
 """Without features, the random answers for each item that are asked before a model is worth following."""
 _FEWEST_ITEMS = 6
+"""Five items have only 30 questions, so there is little to choose."""
 _WARM = 4
 """Two thirds of the warm-up suffice, since the next batch is chosen while the last is being asked."""
-_SETTLED_KINDS = 0.95
+_SETTLED_KINDS, _SHARE_ONCE_SETTLED = 0.95, 1 / 4
+"""The groups come first and the strong ties after. From this certainty on, which is above the default aim of
+`status`, the kinds choose only this share."""
 _FEATURE_TRIAL = 150
 """Features that have not predicted so many answers get the warm-up too, as if there were none."""
 _DECISIVE_LEAD, _VERDICT_LIFE = 3, 2
@@ -77,13 +82,6 @@ def next_option_sets(
     return Sampler(item_features(features, answers.items), options).next_batch(answers, count, random)
 
 
-def next_questions(
-    answers: Triplets, count: int, random: np.random.Generator, *, features: Floats | None = None
-) -> Questions:
-    """Choose a batch of questions with two options, as `next_option_sets` does."""
-    return next_option_sets(answers, count, random, features=features).as_pairs()
-
-
 class Sampler:
     """Chooses one batch after another, and keeps what need not be worked out again for each.
 
@@ -93,11 +91,18 @@ class Sampler:
         What `item_features` makes of the items' features.
     options
         How many options each question has, as far as the items allow.
+
+    Attributes
+    ----------
+    certainty : float or None
+        A quick figure for how sure the main groups are, where the kinds chose all of the last batch.
     """
 
     def __init__(self, features: ItemFeatures | None, options: int = 2) -> None:
         self.features, self._options = features, options
-        self._model, self._model_holds_until = Model.GEOMETRY, 0
+        self.certainty: float | None = None
+        self._share, self._share_holds_until = 0.0, 0.0
+        self._chains: list[KindChain] = []
 
     def next_batch(
         self, answers: Triplets, count: int, random: np.random.Generator, asked: Ints | None = None
@@ -107,11 +112,13 @@ class Sampler:
         With `asked`, which holds the `keys_of` earlier questions, none is asked twice. The batch is then
         smaller once the questions run out.
         """
-        n, evidence = len(answers.items), Evidence.of(answers, all_items=self.features is not None)
+        n = len(answers.items)
+        evidence = Evidence.of(answers, order=None if self.features is None else self.features.order)
         options, excluded = min(self._options, n - 1), np.empty(0, int) if asked is None else asked
         adaptive: Ints = np.empty((1 + options, 0), int)
+        self.certainty = None
         needed = 0 if self.features else _WARM * evidence.n
-        if len(evidence) >= max(needed, 1) and n >= _FEWEST_ITEMS and evidence.n > options:
+        if evidence.rows and pairs_worth(evidence) >= needed and n >= _FEWEST_ITEMS and evidence.n > options:
             adaptive = self._adaptive_questions(answers, evidence, count, excluded, random)
 
         rest = count - adaptive.shape[1]
@@ -139,12 +146,26 @@ class Sampler:
         if chosen.shape[1] == wanted or not len(anchors):
             return unasked(chosen, asked, n)
 
-        contest = Contest(evidence, self.features, random.spawn(1)[0], quick=True)
-        model, wanted = self._choose_model(contest), wanted - chosen.shape[1]
-        if model is None:
-            return unasked(np.hstack([chosen, _core_questions(evidence, wanted, options, random)]), asked, n)
+        share_holds, wanted = pairs_worth(evidence) < self._share_holds_until, wanted - chosen.shape[1]
+        chains = self._chains if share_holds else []
+        contest = Contest(evidence, self.features, random.spawn(1)[0], quick=True, chains=chains)
+        if not share_holds:
+            share, self._share_holds_until = _share_by_kind(contest)
+            if share is None:
+                core = _core_questions(evidence, wanted, options, random)
+                return unasked(np.hstack([chosen, core]), asked, n)
+            self._share = share
 
-        by_kind = round(wanted * _share_by_kind(contest)) if model is Model.KINDS else 0
+        share = self._share
+        if share:
+            self._chains, partitions = contest.kind_chains, contest.kind_fit.partitions
+            certainty = partitions.agreement(partitions.consensus)
+            if evidence.n > MOST_ITEMS_IN_FULL:
+                share = 1.0
+            elif certainty >= _SETTLED_KINDS:
+                share = _SHARE_ONCE_SETTLED
+            self.certainty = certainty if share == 1 else None
+        by_kind = round(wanted * share)
         if by_kind:
             if options == 2:
                 ranked = ranked_kind_questions(contest.kind_fit, evidence, batch, random, anchors)
@@ -160,53 +181,47 @@ class Sampler:
             chosen = np.hstack([chosen, spread_out(ranked, wanted - by_kind, len(anchors))])
         return unasked(chosen, asked, n)
 
-    def _choose_model(self, contest: Contest) -> Model | None:
-        """Return the model by which to choose, or None where no model has shown anything so far."""
-        evidence, answers = contest.evidence, len(contest.evidence)
-        if answers < self._model_holds_until:
-            return self._model
-        if evidence.n < FEWEST_ITEMS_FOR_KINDS:
-            return Model.GEOMETRY
-        # The graded questions take n² memory.
-        is_large = self.features is not None and evidence.n > MOST_ITEMS_IN_FULL
-        if contest.features_tell:
-            model = Model.KINDS if is_large or contest.kinds_lead > 0 else Model.GEOMETRY
-        elif self.features is not None and answers < _FEATURE_TRIAL:
-            return Model.KINDS
-        elif self.features is not None and answers < _WARM * evidence.n and not is_large:
-            return None
-        elif contest.kinds_tell and (is_large or contest.kinds_lead > 2):
-            model = Model.KINDS
-        elif contest.geometry_tells or evidence.n <= 2 * _SMALLEST_CORE or answers < _WARM * evidence.n:
-            model = Model.KINDS if is_large else Model.GEOMETRY
-        else:
-            return None
-        # Without features, the kinds often lead at first only because they need fewer answers.
-        has_shown = contest.features_tell or (contest.kinds_tell and model is Model.GEOMETRY)
-        if not is_large and has_shown and abs(contest.kinds_lead) > _DECISIVE_LEAD:
-            self._model, self._model_holds_until = model, _VERDICT_LIFE * answers
-        return model
 
+def _share_by_kind(contest: Contest) -> tuple[float | None, float]:
+    """Return the share of the chosen questions that the kinds choose, and up to how many answers that holds.
 
-def _share_by_kind(contest: Contest) -> float:
-    """Return the share of the chosen questions that go to the kinds, while those are the better model.
+    The graded model chooses the others. The share is None where no model has shown anything so far.
 
-    Questions between kinds cannot show that raters have finer views too. So the graded model gets the others:
-    the groups come first and the strong ties after.
+    Each model's questions say little for the other: those between kinds cannot show finer views, and those
+    about near neighbours cannot show kinds. So a slight lead must not decide, or it would feed itself.
     """
-    if contest.evidence.n > MOST_ITEMS_IN_FULL:
-        return 1.0
-    partitions = contest.kind_fit.partitions
-    if partitions.agreement(partitions.consensus) >= _SETTLED_KINDS:
-        return 1 / 4
-    return 1.0 if contest.features_tell or len(contest.evidence) < _FEATURE_TRIAL else 1 / 2
+    n, answers = contest.evidence.n, pairs_worth(contest.evidence)
+    has_features, is_warm = contest.features is not None, answers >= _WARM * n
+    if n < FEWEST_ITEMS_FOR_KINDS:
+        return 0, 0
+    if has_features and n > MOST_ITEMS_IN_FULL:
+        # The graded questions take n² memory. The kinds can drop the features from an answer an item on.
+        if not is_warm or contest.features_tell or contest.kinds_tell or contest.geometry_tells:
+            return 1, max(n, _VERDICT_LIFE * answers)
+        return None, 0
+    if contest.features_tell:
+        lead = contest.kinds_lead
+        share = 1 if lead > 0 else 0 if lead < -_DECISIVE_LEAD else 1 / 2
+        return share, _VERDICT_LIFE * answers if abs(lead) > _DECISIVE_LEAD else 0
+    if has_features and answers < _FEATURE_TRIAL:
+        return 1, 0
+    if has_features and not is_warm:
+        return None, 0
+    # Without features, the kinds often lead at first only because they need fewer answers.
+    if contest.kinds_tell and contest.kinds_lead > CLEAR_LEAD:
+        return 1 / 2, 0
+    if contest.kinds_tell and contest.kinds_lead < -_DECISIVE_LEAD:
+        return 0, _VERDICT_LIFE * answers
+    return 0 if contest.geometry_tells or n <= 2 * _SMALLEST_CORE or not is_warm else None, 0
 
 
 def _core_questions(evidence: Evidence, count: int, options: int, random: np.random.Generator) -> Ints:
     """Return random questions within the core, or none during the warm-up."""
-    if len(evidence) < _WARM * evidence.n:
+    if pairs_worth(evidence) < _WARM * evidence.n:
         return np.empty((1 + options, 0), int)
-    core = min(evidence.n, max(_SMALLEST_CORE, len(evidence) // _ANSWERS_PER_CORE_ITEM))
+    core = min(
+        evidence.n, max(_SMALLEST_CORE, 2 * options, int(pairs_worth(evidence)) // _ANSWERS_PER_CORE_ITEM)
+    )
     # The same seed and order give the same members for every batch.
     members = np.random.default_rng(0).permutation(np.sort(evidence.item))[:core]
     return members[random_option_sets(core, count, random, options=options).shown()]
