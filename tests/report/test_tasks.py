@@ -1,5 +1,7 @@
 """A result counts the study's own answers, and names their task."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from scipy.spatial.distance import cdist
@@ -9,6 +11,7 @@ from tests.answer_kinds import EVERY_KIND, build
 from tests.report.conftest import clumps
 from tests.report.support import find
 from triplet_pald.sampling.simulation import simulate_study, simulated_rater
+from triplet_pald.triplets import Source
 
 
 def studied(question, count):
@@ -57,3 +60,17 @@ def test_the_report_does_not_call_implied_triplets_answers(opened):
     find(page, result.strong_ties["a"][0])
     page.locator("#panel table button").first.click()
     assert "implied comparison" in page.locator("#panel").inner_text()
+
+
+def test_a_study_of_all_kinds_gives_the_same_result_from_its_archive(tmp_path):
+    rater, random = simulated_rater(cdist(clumps(12), clumps(12)), "rank"), np.random.default_rng(0)
+    with tp.Study() as study:
+        for question in ("closer", "odd-one-out", "most-central", "nearest 2 of 5", "ranked 3 of 6"):
+            answers = simulate_study(rater, 60, random, adaptive=False, question=question)
+            study.import_answers(replace(answers, sources=(Source(f"asked for {question}"),)))
+        study.export(tmp_path / "study.zip")
+        original = study.analyze()
+    restored = tp.analyze(tmp_path / "study.zip")
+    assert restored.answers == 300 and restored.tasks == original.tasks
+    assert restored.strong_ties.equals(original.strong_ties)
+    assert restored.methods() == original.methods()

@@ -47,11 +47,15 @@ def _title_axes(ax: Axes, ends: pd.DataFrame, prefix: str) -> None:
 
 
 def plot_accuracy(
-    ax: Axes | None, accuracy: float, interval: tuple[float, float], ceiling: NoiseCeiling | None
+    ax: Axes | None,
+    accuracy: float,
+    interval: tuple[float, float],
+    ceiling: NoiseCeiling | None,
+    chance: float = 0.5,
 ) -> Axes:
     """Draw an accuracy between guessing and the noise ceiling."""
     ax = axes(ax, (6.0, 1.7))
-    ax.axvline(0.5, color=GREY, linewidth=0.8, linestyle="--", label="guessing")
+    ax.axvline(chance, color=GREY, linewidth=0.8, linestyle="--", label="guessing")
     ax.hlines(0, *interval, color=colour(1), linewidth=1.5)
     ax.scatter(accuracy, 0, 30, colour(1), label=f"accuracy, {accuracy:.1%}", zorder=3)
     if ceiling is not None:
@@ -59,10 +63,10 @@ def plot_accuracy(
         ax.axvline(
             ceiling.accuracy, color=SECOND, linewidth=1, label=f"noise ceiling, {ceiling.accuracy:.1%}"
         )
-    ax.set(xlim=(min(0.5, interval[0]) - 0.02, 1.01), yticks=[])
+    ax.set(xlim=(min(chance, interval[0]) - 0.02, 1.01), yticks=[])
     ax.xaxis.set_major_formatter(PercentFormatter(1, decimals=0))
     ax.spines["left"].set_visible(False)
-    tidy(ax, "Choices predicted, with 95% intervals", "")
+    tidy(ax, "Answers predicted, with 95% intervals", "")
     ax.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=3, frameon=False, fontsize=7)
     return ax
 
