@@ -119,7 +119,8 @@ def odd_ones_out(count, seed, raters=1):
 
 
 def test_odd_ones_out_are_counted_and_scored_among_three():
-    result = tp.analyze(odd_ones_out(1200, 0, raters=6))
+    answers = odd_ones_out(1200, 0, raters=6)
+    result = tp.analyze(answers)
     assert adjusted_rand_score(np.arange(24) // 8, result.main_groups) == 1
     score = result.score(odd_ones_out(3000, 1))
     assert (score.answers, score.chance) == (3000, pytest.approx(1 / 3))
@@ -127,7 +128,9 @@ def test_odd_ones_out_are_counted_and_scored_among_three():
     raters = result.raters
     assert raters["answers"].tolist() == [200] * 6
     assert raters["flags"].tolist() == ["random, one side"] + [""] * 5
-    assert raters["agreement"].iloc[0] == pytest.approx(1 / 3, abs=0.1)
+    shown = answers.answers().options[::6]
+    truly_odd = clustered(3, 8)[np.roll(shown, 1, axis=1), np.roll(shown, 2, axis=1)].argmin(axis=1)
+    assert raters["agreement"].iloc[0] == pytest.approx(np.mean(truly_odd == 2), abs=0.06)
     assert raters["agreement"].iloc[1:].mean() == pytest.approx(score, abs=0.04)
     assert result.quality.held_out_accuracy == pytest.approx(raters["agreement"].mean())
 

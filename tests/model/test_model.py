@@ -30,12 +30,11 @@ def result(answers):
 
 def test_sparse_answers_give_the_communities_with_their_uncertainty(result):
     assert (result.method, result.exact, result.answers) == ("model", False, 1500)
-    assert all(len({int(item[1:]) // 8 for item in group}) == 1 for group in partition(result.communities))
-    assert adjusted_rand_score(np.arange(24) // 8, result.communities) > 0.8
+    assert adjusted_rand_score(np.arange(24) // 8, result.communities) == 1
     assert result.depths.mean() == pytest.approx(0.5)
     assert result.depths.between(result.depth_intervals.low, result.depth_intervals.high).all()
     assert (result.depth_intervals.high > result.depth_intervals.low).all()
-    assert result.firmness.community.median() > 0.8
+    assert result.firmness.community.min() > 0.8
     ties, truth = result.strong_ties, pairs(tp.analyze_distances(DISTANCES))
     true = [frozenset((int(a[1:]), int(b[1:]))) in truth for a, b in zip(ties.a, ties.b, strict=True)]
     assert ties.confidence.between(0, 1, inclusive="neither").all()
@@ -47,7 +46,7 @@ def test_sparse_answers_give_the_communities_with_their_uncertainty(result):
 def test_the_summary_says_which_method_and_why_and_how_far_to_trust_it(result):
     summary = " ".join(result.summary().split())
     for phrase in (
-        "24 items form",
+        "24 items form 3 groups.",
         "Method: model. It was chosen because",
         "coverage of",
         "Held-out accuracy",
@@ -163,6 +162,7 @@ def test_two_results_are_compared(result):
     moved = DISTANCES[np.ix_(*[[23, *range(1, 23), 0]] * 2)]
     comparison = result.compare(tp.analyze(survey(24, [honest(moved)], 2000)))
     assert set(comparison.items.index[:2]) == {"i00", "i23"}
+    assert 0.5 < comparison.ari < 0.9
     assert comparison.ari == pytest.approx(
         adjusted_rand_score(result.communities, comparison.second.communities)
     )

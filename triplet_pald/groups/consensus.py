@@ -3,7 +3,8 @@
 A pair's *frequency* is the share of refits in which it is a strong tie. Connected components would be too
 fragile here: one wrong strong tie merges two of them, and keeping only the frequent ones shatters them. So
 the subcommunities come first, as the modularity partition of the frequencies. The communities are then
-subcommunities joined where nearly all refits link them.
+subcommunities joined where nearly all refits link them, or where most refits merge them and local cohesion
+puts them into one main group too.
 
 `benchmarks/answers.py` and `trust.py` measure the results on simulated raters.
 """
@@ -19,9 +20,9 @@ from triplet_pald.engine.strong_ties import StrongTies
 from triplet_pald.groups.communities import FEWEST_RESTARTS, components, modularity_partition, number_by_size
 
 _JOINING_SHARE = 0.9
-"""Two groups are one community where this share of the refits links them. A half would be too little: every
-refit has wrong strong ties, and any one of them links. It was chosen on the benchmarks' tuning sets."""
-_MOST_RESTARTS, _EDGE_VISITS = 100, 2e6
+"""Two groups are one community where this share of the refits links them. By itself a half is too little:
+every refit has wrong strong ties, and any one of them links. It was chosen on the benchmarks' tuning sets."""
+_MOST_RESTARTS, _EDGE_VISITS = 100, 1e6
 """Louvain gets a restart for every three items, within these limits on restarts and on restarts × edges."""
 
 _REPORTED_CHANGE = 0.25
@@ -46,6 +47,8 @@ class Consensus:
         The number of items.
     refits
         The strong ties of each refit.
+    groups
+        Each item's main group by local cohesion, which rests on many more pairs than a link does.
 
     Attributes
     ----------
@@ -55,7 +58,7 @@ class Consensus:
         The merges and splits of communities that a quarter of the refits show, the likeliest first.
     """
 
-    def __init__(self, n: int, refits: Sequence[StrongTies]) -> None:
+    def __init__(self, n: int, refits: Sequence[StrongTies], groups: Ints) -> None:
         self._n, self._refits = n, refits
         # The pair (a, b) has the key a·n + b.
         all_keys = np.concatenate([ties.a * n + ties.b for ties in refits])
@@ -68,6 +71,19 @@ class Consensus:
         self.subcommunities = _partition_frequencies(n, a, b, frequency)
         self.communities = self._join_subcommunities(a, b)
         self.changes = self._changes()
+        if merges := self._usual_merges(groups):
+            joined = components(self.communities.max() + 1, *np.array(merges).T)
+            self.communities = number_by_size(joined[self.communities])
+            self.changes = self._changes()
+
+    def _usual_merges(self, groups: Ints) -> list[tuple[int, int]]:
+        """Return the pairs of communities that merge in most refits, and lie mostly in the same group."""
+        group = csr_array((np.ones(self._n), (self.communities, groups))).argmax(axis=1)
+        return [
+            (one, other)
+            for one, other, share in self.changes
+            if other is not None and share > 1 / 2 and group[one] == group[other]
+        ]
 
     def _between_unisolated(self, a: Ints, b: Ints) -> Bools:
         """Select the pairs to partition. An item with no strong tie in most refits is isolated."""

@@ -4,7 +4,8 @@ The model is a Bayesian ordinal embedding. Items are points, and a rater tends t
 nearer to the anchor. `estimate` runs its steps:
 
 - `evidence` arranges the answers for fitting;
-- `likelihood` is the probability of the answers given the points, and `posterior` samples the points;
+- `likelihood` is the probability of the answers given the points, `multiway` extends it to answers among more
+  than two options, and `posterior` samples the points;
 - `fit` averages the draws into predictions, and into orders for the engine;
 - `cross_validation` chooses the hyperparameters, and tests whether the answers have any structure;
 - `saturation` limits a busy source, `raters` weights all, `camps` divides them, and `rater_table` reports;

@@ -1,14 +1,15 @@
 """The model's whole analysis of some triplets, from the choice of hyperparameters to the refits."""
 
-from functools import cached_property, partial
+import math
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from triplet_pald.arrays import Floats, Ints
-from triplet_pald.engine.neighbours import neighbours_of_ranks
+from triplet_pald.engine.neighbours import Neighbours, neighbours_of_ranks
 from triplet_pald.engine.pald import PaldOfOrders
-from triplet_pald.engine.parallel import runner_for
+from triplet_pald.engine.parallel import map_threads, runner_for
 from triplet_pald.errors import InputError
 from triplet_pald.groups.affinity import Affinity, mean_affinity
 from triplet_pald.groups.agreement import adjusted_rand
@@ -29,7 +30,9 @@ _UNEQUAL_WEIGHTS = 0.15
 _FIRM_COMMUNITIES = 0.9
 """The communities may be the main groups where the refits' own agree with them this well. Shaky ones do worse
 than the consensus of local cohesion, and firm ones make endless answers give the exact result."""
-_REFITS_FOR_COMMUNITIES, _REFITS_FOR_GROUPS = 40, 10
+_REFITS_FOR_COMMUNITIES = 40
+_ITEMS_COMPARED, _FEWEST_COMPARED, _MOST_COMPARED = 2400, 4, 10
+"""Refits × items, for the groups' agreement. With more items, it varies less from one refit to the next."""
 
 
 def check_size(items: int) -> None:
@@ -139,7 +142,8 @@ class Estimate:
     @cached_property
     def consensus(self) -> Consensus:
         """The groups on which the refits agree."""
-        return Consensus(len(self.placed), [refit.strong_ties for refit in self.refits])
+        strong_ties = [refit.strong_ties for refit in self.refits]
+        return Consensus(len(self.placed), strong_ties, self._local_hierarchy.main)
 
     @property
     def affinities(self) -> list[Affinity]:
@@ -159,29 +163,36 @@ class Estimate:
         return bool(np.mean(agreements) >= _FIRM_COMMUNITIES)
 
     @cached_property
+    def _local_hierarchy(self) -> Hierarchy:
+        return Hierarchy(mean_affinity(self.affinities), self._neighbours_among)
+
+    def _neighbours_among(self, among: Ints) -> Neighbours:
+        return neighbours_of_ranks(self.pald.orders.support, among)
+
+    @cached_property
     def hierarchy(self) -> Hierarchy:
         """The groups at every level, from the refits' mean local cohesion."""
-        return Hierarchy(
-            mean_affinity(self.affinities),
-            partial(neighbours_of_ranks, self.pald.orders.support),
-            self.consensus.communities if self.has_firm_communities else None,
-        )
+        if not self.has_firm_communities:
+            return self._local_hierarchy
+        return Hierarchy(self._local_hierarchy.affinity, self._neighbours_among, self.consensus.communities)
 
     @cached_property
     def agreement(self) -> float:
         """The expected adjusted Rand index between the main groups and the placed items' true groups."""
         some = [refit for refit in self.refits if refit.affinity is not None]
+        main, is_firm = self.hierarchy.main, self.has_firm_communities
 
         def agreement_of(refit: Refit) -> float:
             assert refit.affinity is not None
-            communities = self._communities_of(refit) if self.has_firm_communities else None
-            return adjusted_rand(self.hierarchy.main, Hierarchy(refit.affinity, None, communities).main)
+            communities = self._communities_of(refit) if is_firm else None
+            return adjusted_rand(main, Hierarchy(refit.affinity, None, communities).main)
 
-        agreements = [agreement_of(refit) for refit in some[:: 1 + len(some) // _REFITS_FOR_GROUPS]]
+        count = int(np.clip(_ITEMS_COMPARED / len(self.placed), _FEWEST_COMPARED, _MOST_COMPARED))
+        agreements = map_threads(agreement_of, some[:: math.ceil(len(some) / count)])
         agreement = float(np.clip(np.mean(agreements), 0, 1))
         if self._contest is None or self.settings.features is None:
             return agreement
-        return self._contest.cap_by_kinds(agreement, self.hierarchy.main, self.placement.placed)
+        return self._contest.cap_by_kinds(agreement, main, self.placement.placed)
 
     @cached_property
     def halves(self) -> SplitHalfAgreement:
