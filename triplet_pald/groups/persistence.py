@@ -11,6 +11,7 @@ measurements and synthetic shapes. `docs/groups.md` lists them.
 """
 
 import math
+from collections import Counter
 from functools import cached_property
 
 import numpy as np
@@ -66,6 +67,7 @@ class Sweep:
         self.resolutions, self.partitions = [resolution], [moved(graph, resolution)]
         between = aggregated(graph, self.partitions[0])
         self._is_cohesive = [self._cohesive(self.partitions[0], between)]
+        self._sizes = [between.mass]
         # What moves between groups is at first single nodes, and in a large graph later blocks of them.
         blocks: Ints = np.arange(graph.size)
         of_blocks = self.partitions[0]
@@ -83,6 +85,7 @@ class Sweep:
                 self.resolutions.append(resolution)
                 self.partitions.append(groups)
                 self._is_cohesive.append(self._cohesive(groups, between))
+                self._sizes.append(between.mass)
 
     def _cohesive(self, groups: Ints, between: Graph) -> Bools:
         """Return whether each group has two items or more, and keeps enough of its weight to itself."""
@@ -110,12 +113,12 @@ class Sweep:
         sizes = sums_by(groups, mass)
         members = np.flatnonzero(is_counted[groups])
         members = members[np.argsort(groups[members], kind="stable")]
-        presence = np.zeros(len(sizes))
-        for step in steps:
-            # The last partition holds at every lower resolution.
-            other = self.partitions[min(step, len(self.partitions) - 1)]
-            overlaps = 1.0 if other is groups else _best_overlaps(members, groups, sizes, other, mass)
-            presence += overlaps**_OVERLAP_POWER
+        presence, of_members = np.zeros(len(sizes)), (members, groups[members], mass[members])
+        # The last partition holds at every lower resolution.
+        for step, times in Counter(min(step, len(self.partitions) - 1) for step in steps).items():
+            other, other_sizes = self.partitions[step], self._sizes[step]
+            overlaps = 1.0 if other is groups else _best_overlaps(*of_members, sizes, other, other_sizes)
+            presence += times * overlaps**_OVERLAP_POWER
         return np.asarray(np.minimum(presence / _LONGEST_PERSISTENCE, 1) * is_counted)
 
     def best(self, of_slices: float) -> Ints:
@@ -143,7 +146,7 @@ class Sweep:
         A partition that tells less than one bit about an item is marked down in proportion. Otherwise a few
         outliers, which stay apart for ever, would make one group of all the rest the best level.
         """
-        shares = np.bincount(self.partitions[step], self._graph.mass) / self._graph.mass.sum()
+        shares = self._sizes[step] / self._sizes[step].sum()
         entropy = -(shares * np.log2(shares)).sum()
         return float(((shares * self.persistence[step]).sum() - of_slices) * min(entropy, 1))
 
@@ -184,18 +187,20 @@ def slice_persistence(reciprocity: float) -> float:
 
 
 @kernel
-def _best_overlaps(members: Ints, groups: Ints, sizes: Floats, other: Ints, mass: Floats) -> Floats:
-    """Return each group's highest Jaccard index with a group of `other`. `members` is sorted by group."""
-    other_sizes = np.zeros(other.max() + 1)
-    for node, group in enumerate(other):
-        other_sizes[group] += mass[node]
+def _best_overlaps(
+    members: Ints, groups: Ints, masses: Floats, sizes: Floats, other: Ints, other_sizes: Floats
+) -> Floats:
+    """Return each group's highest Jaccard index with a group of the partition `other`.
+
+    `members` lists nodes, sorted by group. `groups` and `masses` have a value for each of those.
+    """
     overlaps, shared = np.zeros(len(sizes)), np.zeros(len(other_sizes))
     counted_for = np.full(len(other_sizes), -1, np.int32)
-    for node in members:
-        group, match = groups[node], other[node]
+    for place, node in enumerate(members):
+        group, match = groups[place], other[node]
         if counted_for[match] != group:
             counted_for[match], shared[match] = group, 0.0
-        shared[match] += mass[node]
+        shared[match] += masses[place]
         jaccard = shared[match] / (sizes[group] + other_sizes[match] - shared[match])
         overlaps[group] = max(overlaps[group], jaccard)
     return overlaps
