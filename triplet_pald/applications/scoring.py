@@ -129,7 +129,7 @@ class Score(float):
         """Draw the accuracy between guessing and the noise ceiling, on `ax` or a new figure."""
         from triplet_pald.report.analysis_plots import plot_accuracy
 
-        return plot_accuracy(ax, self.accuracy, self.interval, self.noise_ceiling)
+        return plot_accuracy(ax, self.accuracy, self.interval, self.noise_ceiling, self.chance)
 
 
 def _interval(accuracy: float, hits: Floats, evidence: Evidence) -> tuple[float, float]:
