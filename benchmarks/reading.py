@@ -1,7 +1,12 @@
-"""A large table read and imported, against pandas and a bare executemany: python -m benchmarks.reading."""
+"""A large table read and imported, against pandas and a bare executemany: python -m benchmarks.reading.
+
+With --against FOLDER, a checkout of another version, it compares the two versions' readers instead.
+"""
 
 import gzip
 import sqlite3
+import subprocess
+import sys
 import tempfile
 from collections.abc import Callable
 from contextlib import closing, suppress
@@ -101,12 +106,49 @@ def refusal() -> None:
         print(f"| refuse a gzip that swells to 12 GB | {seconds(refuse):.2f} | | | | |")
 
 
+_TIMED_READING = """
+import sys, time
+import triplet_pald as tp
+
+read, times = getattr(tp, sys.argv[1]), []
+for _ in range(int(sys.argv[3])):
+    start = time.perf_counter(), time.process_time()
+    read(sys.argv[2])
+    times.append((time.perf_counter() - start[0], time.process_time() - start[1]))
+print(*map(min, zip(*times)))
+"""
+
+
+def compare_versions(other: Path, rows: int, repeats: int) -> None:
+    """Each version reads in a process that starts in its own checkout, and so imports its own package."""
+    tables = simulated(rows)
+    named, rng = tables["anchor,left,right,choice"], np.random.default_rng(0)
+    tables["odd one out"] = named.set_axis(["a", "b", "c", "odd"], axis=1).assign(odd=named["left"])
+    points = pd.DataFrame(rng.normal(size=(ITEMS, 50)), [f"item{number}" for number in range(ITEMS)])
+    jobs = {layout: ("read_triplets", frame) for layout, frame in tables.items()}
+    jobs["a matrix of 1,000 items"] = "read_matrix", (points @ points.T).reset_index()
+    print(f"| {rows:,} rows | Seconds | The other's | CPU seconds | The other's |\n|---|--:|--:|--:|--:|")
+    for layout, (reader, frame) in jobs.items():
+        with tempfile.TemporaryDirectory() as folder:
+            frame.to_csv(path := Path(folder, "table.csv"), index=False)
+            command = [sys.executable, "-c", _TIMED_READING, reader, str(path), str(repeats)]
+            ours, theirs = (
+                [float(word) for word in subprocess.check_output(command, cwd=checkout).split()]
+                for checkout in (Path(__file__).parents[1], other)
+            )
+        print(f"| {layout} | {ours[0]:.2f} | {theirs[0]:.2f} | {ours[1]:.2f} | {theirs[1]:.2f} |", flush=True)
+
+
 @click.command()
+@click.option("--against", type=click.Path(exists=True, path_type=Path), help="A checkout to compare with.")
 @click.option("--rows", default=5_000_000, show_default=True)
 @click.option(
     "--repeats", default=3, show_default=True, help="Readings of each file, of which the best counts."
 )
-def main(rows: int, repeats: int) -> None:
+def main(against: Path | None, rows: int, repeats: int) -> None:
+    if against:
+        compare_versions(against, rows, repeats)
+        return
     print(f"| {rows:,} rows | Seconds | Baseline | Seconds | Ratio | Target |\n|---|--:|---|--:|--:|--:|")
     for layout, frame in simulated(rows).items():
         compare(layout, frame, repeats)

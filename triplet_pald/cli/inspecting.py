@@ -10,8 +10,10 @@ from triplet_pald.cli.reading_options import parse_pairs, reading_options
 _TASKS = {
     "closer": ("anchor", "left", "right", "choice"),
     "winner": ("anchor", "winner", "loser"),
-    "odd": ("first", "second", "third", "odd"),
-    "central": ("first", "second", "third", "central"),
+    "odd": ("options", "odd"),
+    "central": ("options", "central"),
+    "nearest": ("anchor", "options", "nearest"),
+    "ranking": ("anchor", "options", "ranking"),
 }
 
 
@@ -55,10 +57,8 @@ def _ask_for_roles(header: list[str]) -> dict[str, Any]:
         }
     click.echo("\n".join(f"  {task}: {', '.join(roles)}" for task, roles in _TASKS.items()))
     task = click.prompt("Which of these does a row hold", type=click.Choice(list(_TASKS)))
-    name = click.Choice(header, case_sensitive=False)
-    columns = {
-        role: click.prompt(f"The column for {role}", type=name, show_choices=False) for role in _TASKS[task]
-    }
+    click.echo("Join several columns with +, as in stim1+stim2+stim3.")
+    columns = {role: click.prompt(f"The column for {role}") for role in _TASKS[task]}
     if rater := click.prompt("The column for the rater, if there is one", default="", show_default=False):
         columns["source"] = rater
     codes = click.prompt("What any codes mean, as in f=left,j=right", default="", value_proc=parse_pairs)

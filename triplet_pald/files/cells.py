@@ -154,7 +154,7 @@ class TextColumn:
         table = np.array([meaning(value) for value in self.values], dtype)
         if len(table) and (table == table[0]).all():
             return np.full(len(self.codes), table[0], dtype)
-        return table[self.codes]
+        return table.take(self.codes)
 
     def holds(self, test: Callable[[str], Any]) -> Bools:
         return self.map(lambda text: bool(test(text)), bool)
@@ -193,7 +193,7 @@ def numbers(cells: Cells, place: str, separator: str = "", decimal: str | None =
         if (values := _cast(text, pa.float64())) is None:
             values = pd.to_numeric(text.to_pandas(), errors="coerce").to_numpy(float)
             unreadable = np.isnan(values) & np.asarray(pc.not_equal(text, ""))
-    whole = _cast(text, pa.int64()) if (values == np.floor(values)).all() else None
+    whole = None if np.isnan(values).any() else _cast(text, pa.int64())
     return values if whole is None else whole, unreadable
 
 

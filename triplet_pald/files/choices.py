@@ -46,7 +46,7 @@ class Question(NamedTuple):
 
 
 def question_in(rows: TableRows) -> Question:
-    """A winner beside a loser, and an odd one beside two others, are picked by the column that they are in."""
+    """A winner beside a loser, or an odd one beside two others, is picked by the column that it is in."""
     kinds = {"central": AnswerKind.MOST_CENTRAL, "ranking": AnswerKind.RANKED}
     kind = AnswerKind.NEAREST if "anchor" in rows or "shown" in rows else AnswerKind.ODD_ONE_OUT
     kind = next((kinds[role] for role in kinds if role in rows), kind)
@@ -137,7 +137,7 @@ def _counts(rows: TableRows, column: TextColumn, least: float = 0, missing: floa
 
 
 def _places(rows: TableRows, picks: list[TextColumn], options: list[TextColumn], items: ItemsOf) -> Ints:
-    """Read columns that name an option, or its place, or give a code for that. The result has a row for each."""
+    """Read columns that name an option, or its place, or a code for that. The result has a row for each."""
     size, given = len(options), rows.options.codes or {}
     words = dict(zip(_PLACES, range(size), strict=False)) | _WORDS.get(size, {}) | _SKIPS
     for meaning in (meaning for meaning in given.values() if meaning not in words):
@@ -197,7 +197,7 @@ def _certain_positions(rows: TableRows, pick: TextColumn, seen: set[str], size: 
 
 
 def _ask_for_codes(rows: TableRows, picks: list[TextColumn], seen: set[str], size: int) -> None:
-    """Stop if the column holds lists, or a few codes. Keys under two hands, or counting, suggest a meaning."""
+    """Stop if the column holds lists, or a few codes. Two hands' keys, or counting, suggest a meaning."""
     fault = f"{rows.table.place}: the column {picks[0].title!r} holds"
     if "choice" in rows and "options" in rows and all(text[0] == "[" or "," in text for text in seen):
         advice = f"{fault} lists. If each ranks the options, the nearest first"

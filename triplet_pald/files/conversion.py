@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from triplet_pald.answers import Responses
-from triplet_pald.arrays import Ints
+from triplet_pald.arrays import Bools, Ints
 from triplet_pald.errors import InputError
 from triplet_pald.files import choices, details, trials
 from triplet_pald.files.cells import entries_in, is_missing, on_all_cores, shown_by, simplified
@@ -42,7 +42,8 @@ def read_table(table: Table, layout: Layout, options: ReadOptions, known: Collec
     shown = [items[column] for column in question.shown]
     _refuse_incomplete(rows, question, shown)
     picks, votes = choices.read_picks(rows, question, items), choices.read_votes(rows)
-    if len(question.options) > 2 or picks.shape[1] > 1:
+    # One pick among three items is possible unless they are the same, so most tables need no such check.
+    if len(shown) > 3 or picks.shape[1] > 1 or (not question.anchor and (shown[1] == shown[2]).any()):
         for fault, found in _responses(question, shown, picks).faults(len(names)).items():
             rows.fault(found, partial(_told, question, f"the answer {fault}"))
     sources, about = details.read_details(rows)
@@ -59,7 +60,7 @@ def read_table(table: Table, layout: Layout, options: ReadOptions, known: Collec
         picks, kept = picks[row] if "count" in rows else voted, np.flatnonzero(rows.open)[row]
     about = {name: column[kept] for name, column in about.items()} | {"sources": sources, "count": count}
     triplets = _built(table.place, names, question, [column[kept] for column in shown], picks, about)
-    row_ids = None
+    is_first, row_ids = np.append(True, triplets.answer[1:] != triplets.answer[:-1])[: triplets.rows], None
     if rows.ids is not None and not is_tally:
         triplets, row_ids = _identified(rows, triplets, kept)
     if not rows.open.all():
@@ -67,20 +68,23 @@ def read_table(table: Table, layout: Layout, options: ReadOptions, known: Collec
     if is_tally or len(question.options) > 2 or not question.picks:
         triplets = _with_sides_dealt(triplets)
     used = {role: title for role, title in rows.titles.items() if role != "keys"}
-    counts = rows.counts + count_answers(triplets)
+    counts = rows.counts + count_answers(
+        triplets, triplets.is_first_of_answer if "answer_id" in rows else is_first
+    )
     return Reading(triplets, Account(table.place, len(rows.open), counts, used, rows.notes), row_ids)
 
 
-def count_answers(triplets: Triplets) -> Counter[str]:
-    """How many answers are choices, ties, skips and checks. Each counts once, whatever it implies."""
-    ties, skips = ((triplets.choice == choice) & ~triplets.is_check for choice in (Choice.TIE, Choice.SKIP))
+def count_answers(triplets: Triplets, is_first: Bools) -> Counter[str]:
+    """How many answers are choices, ties, skips and checks. `is_first` marks one row of each."""
+    choice, asked = triplets.choice, is_first & ~triplets.is_check
     outcomes = {
-        "choices": triplets.is_comparison & ~ties,
-        "ties": ties,
-        "skips": skips,
-        "checks": triplets.is_check,
+        "choices": asked & (choice <= Choice.RIGHT),
+        "ties": asked & (choice == Choice.TIE),
+        "skips": asked & (choice == Choice.SKIP),
+        "checks": is_first & triplets.is_check,
     }
-    return Counter({name: triplets.count_answers(rows) for name, rows in outcomes.items() if rows.any()})
+    total = triplets.count.dot if triplets.has_counts else np.count_nonzero
+    return +Counter({name: int(total(rows)) for name, rows in outcomes.items()})
 
 
 def _question_of_trials(rows: TableRows, known: Collection[str]) -> Question:
@@ -182,8 +186,10 @@ def _told(question: Question, fault: str, row: int) -> str:
 
 def _responses(question: Question, shown: list[Ints], picks: Ints) -> Responses:
     anchor = shown[0] if question.anchor else np.full(len(picks), -1)
-    options = np.column_stack(shown[-len(question.options) :])
-    return Responses(np.full(len(picks), question.kind), anchor, options, picks.clip(NOTHING))
+    options = np.stack(shown[-len(question.options) :]).T  # NumPy is slow to sum short rows in C's order.
+    return Responses(
+        np.full(len(picks), question.kind), anchor, options, picks.clip(NOTHING).astype(np.int32)
+    )
 
 
 def _each_vote(place: str, votes: Ints) -> tuple[Ints, Ints, Ints]:
@@ -208,7 +214,8 @@ def _built(
     """The triplets that the answers imply. Each has its answer's position as its number."""
     first = picks[:, 0]
     if len(question.options) == 2:
-        choice = np.select([first == SKIP, first == TIE], np.array([Choice.SKIP, Choice.TIE], np.int8), first)
+        choice = first.astype(np.int8)
+        choice[first == SKIP], choice[first == TIE] = Choice.SKIP, Choice.TIE
         triplets = Triplets.of(names, shown[0], shown[1], shown[2], choice, **about)
     else:
         responses = _responses(question, shown, picks)

@@ -32,7 +32,7 @@ def delimited_table(file: File, encoding: str | None = None, *, spaces_part: boo
     _refuse_damage(file.place, data, cell_start)
 
     def parsed(rows: list[bytes], rest: Any) -> tuple[Any, Any]:
-        """The columns, and each row's length. The given rows are padded, and the rest must need none."""
+        """The columns, and the rows' lengths if they differ. Only the listed rows are padded."""
         lengths = [(quoted.sub(b"", text) if b'"' in text else text).count(mark) + 1 for text in rows]
         width = max(lengths)
         limit_cells(file.place, width * len(rows))
@@ -43,7 +43,10 @@ def delimited_table(file: File, encoding: str | None = None, *, spaces_part: boo
         parts = [_read(text, mark, width, has_quotes, block=len(text))]
         parts += [_read(rest, mark, width, has_quotes, block=max(4 << 20, width << 13))] if rest else []
         table = pa.concat_tables(parts)
-        return table.columns, np.pad(np.int32(lengths), (0, len(table) - len(rows)), constant_values=width)
+        limit_rows(file.place, len(table) - 1)
+        if min(lengths) == width:
+            return table.columns, None
+        return table.columns, np.pad(lengths, (0, len(table) - len(rows)), constant_values=width)
 
     @cache
     def lines() -> list[int]:
@@ -56,7 +59,6 @@ def delimited_table(file: File, encoding: str | None = None, *, spaces_part: boo
         columns, lengths = parsed([found[0] for found in head], memoryview(data)[head[-1].end() :])
     except pa.ArrowInvalid:  # There are uneven rows further down.
         columns, lengths = parsed(row.findall(data), None)
-    limit_rows(file.place, len(lengths) - 1)
     return Table(file.place, columns, None, lines, "line", separator=mark.decode(), lengths=lengths)
 
 

@@ -61,7 +61,8 @@ def kind_of(block: Block) -> str:
     if is_certain:
         return likely
     raise AmbiguousError(
-        f"Cannot tell what {block.place} holds. Say so with --as distances, --as similarities or --as points.",
+        f"Cannot tell what {block.place} holds. Say so with --as distances, --as similarities or "
+        "--as points.",
         **({"kind": likely} if likely else {}),
     )
 
@@ -181,7 +182,8 @@ def _square(block: Block, kind: str | None) -> tuple[list[str] | None, Any]:
             else "If its rows are points, pass --as points"
         )
         raise InputError(
-            f"{block.place} is no square matrix: it has {rows:,} rows and {columns:,} columns of numbers. {advice}."
+            f"{block.place} is no square matrix: it has {rows:,} rows and {columns:,} columns of "
+            f"numbers. {advice}."
         )
     if names and header and not all(re.fullmatch(r"\D{0,8}\d+", title) for title in header) and kind:
         raise InputError(
@@ -236,7 +238,7 @@ def _mirrored(values: Any) -> Any:
 
 
 def _from_pairs(block: Block) -> tuple[list[str], Any] | None:
-    """The matrix of a list of pairs, if the block is one. Where it names raters, their ratings are averaged."""
+    """The matrix of a list of pairs, if the block is one. Raters' ratings of a pair are averaged."""
     valued = [n for n, title in enumerate(block.header or ()) if _VALUE.fullmatch(simplified(title))]
     if len(valued := [0] if block.values.shape[1] == 1 else valued) != 1 or len(block.names) < 2:
         return None

@@ -125,23 +125,20 @@ def _in_words(triplets: Triplets) -> list[str]:
     """The first answers, without skips and checks."""
     answers, lines = triplets.comparisons()[:_ROWS_OF_EXAMPLES].answers(), []
     for row in range(min(len(answers), _EXAMPLES)):
-        kind, anchor = answers.kind[row], triplets.items[answers.anchor[row]]
+        kind, anchor = AnswerKind(answers.kind[row]), triplets.items[answers.anchor[row]]
         options = [triplets.items[item] for item in answers.options[row] if item >= 0]
         picks = [options[place] for place in answers.picks[row] if place >= 0]
-        shown, others = listed(options), [name for name in options if name not in picks]
-        if not picks:
-            said = (
-                f"{anchor} is as close to {' as to '.join(options)}"
-                if answers.has_anchor[row]
-                else f"{shown} are equally alike"
-            )
+        if not picks and answers.has_anchor[row]:
+            said = f"{anchor} is as close to {' as to '.join(options)}"
+        elif not picks:
+            said = f"{listed(options)} are equally alike"
         elif len(options) == 2:
-            said = f"{anchor} is closer to {picks[0]} than to {others[0]}"
+            said = f"{anchor} is closer to {picks[0]} than to {options[1 - answers.picks[row, 0]]}"
         elif answers.has_anchor[row]:
-            said = f"of {shown}, the nearest to {anchor} {'is' if len(picks) == 1 else 'are'} "
+            said = f"of {listed(options)}, the nearest to {anchor} {'is' if len(picks) == 1 else 'are'} "
             said += ", then ".join(picks) if kind == AnswerKind.RANKED else listed(picks)
         else:
-            said = f"of {shown}, {picks[0]} is the {'odd one out' if kind == AnswerKind.ODD_ONE_OUT else 'most central'}"
+            said = f"of {listed(options)}, {picks[0]} is the {kind.label.replace('-', ' ')}"
         name = triplets.sources[answers.source[row]].name
         lines.append(said if name == UNNAMED else f"{name}: {said}")
     return lines

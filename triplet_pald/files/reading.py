@@ -227,7 +227,11 @@ def readings(table: Any, options: ReadOptions, known: Collection[str] = ()) -> l
         table = table.to_frame()
     if isinstance(table, Triplets):
         table = table.renamed(reconcile(table.items, known, options.similar_names, settled=True))
-        return [Reading(table, Account("The triplets", table.rows, count_answers(table)))]
+        return [
+            Reading(
+                table, Account("The triplets", table.rows, count_answers(table, table.is_first_of_answer))
+            )
+        ]
     if isinstance(table, tuple) and len(table) == 2 and np.ndim(table[0]) == 2:
         return readings(from_cblearn(*table), options, known)
     if isinstance(table, str | os.PathLike):

@@ -75,8 +75,9 @@ def note_unused_columns(rows: TableRows) -> None:
             continue
         if len(found := sorted(set(rows.text([column]).used(rows.open)))) > 1:
             rows.notes.append(
-                f"{place}: the column {title!r} holds {listed([repr(text[:30]) for text in found], 6)}, and all "
-                f"were read. To keep only some, pass {flags(where={title: 'VALUE'})} (where= in Python)."
+                f"{place}: the column {title!r} holds {listed([repr(text[:30]) for text in found], 6)}, "
+                f"and all were read. To keep only some, pass {flags(where={title: 'VALUE'})} (where= in "
+                "Python)."
                 if is_phase
                 else f"{place}: the column {title!r} was not used. If it names the raters, pass "
                 f"{flags(columns={'source': title})} (columns= in Python)."
@@ -101,7 +102,7 @@ def keep_trials(rows: TableRows, shown: list[TextColumn]) -> None:
 
 
 def keep_trials_about_items(rows: TableRows, anchor: TextColumn, options: list[TextColumn]) -> None:
-    """Set aside the pages whose list of options is one of keys or buttons. If all are, say what is missing."""
+    """Set aside the pages that list keys or buttons as their options. If all do, say what is missing."""
     offered = {name for column in options for name in column.used(rows.open)}
     in_folders = {PurePosixPath(name).name for name in filter(_MEDIA_FILE.search, anchor.used(rows.open))}
     if offered.isdisjoint(filter(None, anchor.used(rows.open))) and in_folders & offered:
