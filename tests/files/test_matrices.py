@@ -30,12 +30,15 @@ NAMED_FORMS = {
     "names only": NAMED.to_csv(header=False),
     "other order": NAMED.iloc[:, ::-1].to_csv(),
     "write.table": NAMED.to_csv(sep=" ", index_label=False, header=IN_R),
+    "title, spaces": "A title " * 9 + "\n" + NAMED.to_csv(sep=" ", index_label=False, header=IN_R),
     "lower": NAMED.where(~BELOW.T).to_csv(),
     "upper, no diagonal": NAMED.where(BELOW.T).to_csv(na_rep="NA"),
     "lower, zeros above": NAMED.where(BELOW, 0).to_csv(),
     "print(dist)": NAMED.where(BELOW).iloc[1:, :-1].to_csv(),
     "lower, ragged": ragged([FULL[n, : n + 1] for n in range(10)], NAMES),
     "lower, ragged, no diagonal": ragged([FULL[n, :n] for n in range(10)], NAMES),
+    "upper, no diagonal, names only": NAMED.where(BELOW.T).to_csv(header=False),
+    "print(dist), no corner": ragged([NAMES[:-1], *([NAMES[n], *FULL[n, :n]] for n in range(1, 10))]),
     "pairs": NAMED.where(BELOW.T).stack().dropna().to_csv(header=["distance"], index_label=["a", "b"]),
 }
 BARE_FORMS = {
@@ -46,6 +49,7 @@ BARE_FORMS = {
     "lower": ragged([FULL[n, : n + 1] for n in range(10)]),
     "lower, no diagonal": ragged([FULL[n, :n] for n in range(1, 10)]),
     "upper, ragged": ragged([FULL[n, n:] for n in range(10)]),
+    "savetxt with a comment": "# made by us\n" + ragged(FULL).replace(",", " "),
     "condensed row": ragged([pdist(POINTS)]),
     "condensed column": ragged(pdist(POINTS)[:, None]),
     "condensed by R": pd.DataFrame({"x": pdist(POINTS)}, range(1, 46)).to_csv(),
@@ -62,6 +66,10 @@ def test_named_matrices(saved, cli, form):
 @pytest.mark.parametrize("form", BARE_FORMS)
 def test_bare_matrices(saved, form):
     np.testing.assert_array_equal(tp.read_matrix(saved(BARE_FORMS[form])), FULL)
+
+
+def test_a_small_triangle_has_no_header(saved):
+    assert tp.read_matrix(saved("1\n4,5\n")).to_numpy()[2].tolist() == [4, 5, 0]
 
 
 def test_whole_numbers_stay_exact(saved):

@@ -27,6 +27,7 @@ FILES = {
     "item1,item2,item3,item4,odd\nd,a,c,b,c\n": ["odd-one-out : dacb > c"],
     "item1,item2,item3,item4,odd\nd,a,c,b,c\nb,a,c,,a\n": ["odd-one-out : dacb > c", "odd-one-out : bac > a"],
     "w1,w2,w3,w4,response\nd,a,c,b,4\nb,a,c,d,1\n": ["odd-one-out : dacb > b", "odd-one-out : bacd > b"],
+    "a,b,odd\nz,y,x\n": ["odd-one-out : xyz > x"],
     "a,b,c,most_central\nz,x,y,x\n": ["most-central : zxy > x"],
     'options,odd\n"[""d"",""a"",""c""]",a\n': ["odd-one-out : dac > a"],
     "target,option1,option2,option3,choice\nx,c,a,b,a\n": ["nearest x: cab > a"],

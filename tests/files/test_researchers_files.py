@@ -441,3 +441,12 @@ def test_advice_can_be_typed_as_it_is_given(saved, cli, tmp_path, text, advice, 
     assert advice not in cli("import", tmp_path / "s.db", path, *options).stderr
     with tp.Study(tmp_path / "s.db") as study:
         assert said(study.triplets())[0] == first
+
+
+def test_a_header_of_numeric_ids_is_no_point(inputs):
+    assert tp.read_points(inputs / "similarities_number_header.csv").shape == (8, 8)
+
+
+def test_the_right_answer_in_psychopy_is_not_the_one_given(saved):
+    text = "trials.thisN,target,left,right,correct_response,slider.response\n0,a,b,c,left,right\n"
+    assert said(tp.read_triplets(saved(text))) == ["a c b"]

@@ -173,7 +173,7 @@ class TextColumn:
         self.values = [change(value) for value in self.values]
 
     def at(self, row: int) -> str:
-        return self.values[self.codes[row]]
+        return self.values[int(self.codes[row])]
 
 
 def numbers(cells: Cells, place: str, separator: str = "", decimal: str | None = None) -> tuple[Any, Bools]:

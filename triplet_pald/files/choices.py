@@ -142,8 +142,8 @@ def _places(rows: TableRows, picks: list[TextColumn], options: list[TextColumn],
     words = dict(zip(_PLACES, range(size), strict=False)) | _WORDS.get(size, {}) | _SKIPS
     for meaning in (meaning for meaning in given.values() if meaning not in words):
         raise InputError(f"A code can stand for {', '.join(words)}, but not for {meaning!r}.")
-    codes = given or (rows.layout.tool.codes if size == 2 else {})
-    codes = {plain_code(code): words[meaning] for code, meaning in codes.items()}
+    own = rows.layout.tool.codes if size == 2 else {}
+    codes = {plain_code(code): words[meaning] for code, meaning in (given or own).items()}
     # An option is also called by its column's name, or by the letter that ends it.
     titles = [simplified(option.title) for option in options]
     letters = [title[-1:] for title in titles]
@@ -163,7 +163,10 @@ def _places(rows: TableRows, picks: list[TextColumn], options: list[TextColumn],
     if not given and any(items[pick].max(initial=-1) >= 0 for pick in picks):
         picked = np.stack([items[pick] for pick in picks])
         matches = [(picked == items[option]) & (picked >= 0) for option in options]
-        places, named = np.select(matches, np.int8(range(size)), by_word), count(np.any(matches, axis=0))
+        places, named = (
+            np.select(matches, list(map(np.int8, range(size))), by_word),
+            count(np.any(matches, axis=0)),
+        )
         # An item may be called "left" or "1". What explains the column as a whole settles what a cell means.
         if named < worded or (named == worded and "choice" in rows):
             places = np.where(by_word >= 0, by_word, places)

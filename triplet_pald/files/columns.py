@@ -128,8 +128,8 @@ class Header:
 
     def _candidates(self) -> Iterator[Roles]:
         """Each way in which the columns make an answer."""
-        endings = (*vocabulary.ENDINGS, *vocabulary.ENDINGS_LAST)
-        endings = tuple(ending for ending in endings if sum(key.endswith(ending) for key in self.keys) > 1)
+        endings = [*vocabulary.ENDINGS, *vocabulary.ENDINGS_LAST]
+        endings = [ending for ending in endings if sum(key.endswith(ending) for key in self.keys) > 1]
         for ending, form in product(endings or [""], FORMS):
             found, keys = {role: self.find(role, ending) for role in form}, {}
             for other in ("", *vocabulary.ENDINGS_LAST) if "loser" not in form else ():

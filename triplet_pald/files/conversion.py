@@ -46,6 +46,10 @@ def read_table(table: Table, layout: Layout, options: ReadOptions, known: Collec
     if len(shown) > 3 or picks.shape[1] > 1 or (not question.anchor and (shown[1] == shown[2]).any()):
         for fault, found in _responses(question, shown, picks).faults(len(names)).items():
             rows.fault(found, partial(_told, question, f"the answer {fault}"))
+    if not question.anchor and not question.picks:
+        # The picked item's place is then its column's, which must not pass for a rater's liking for a place.
+        picked, shown = shown[2], list(np.sort(shown, axis=0))
+        picks = np.argmax(np.equal(shown, picked), axis=0)[:, None]
     sources, about = details.read_details(rows)
     is_tally = votes is not None and not layout.is_own  # A counted row of our own keeps its sides and its id.
     if not is_tally:
@@ -200,10 +204,11 @@ def _each_vote(place: str, votes: Ints) -> tuple[Ints, Ints, Ints]:
     """
     limit_rows(place, total := votes.sum(dtype=float), "votes")
     row, column = np.nonzero(votes)
+    count: Ints
     if total <= _VOTES_AS_ROWS:
-        cell, count = np.repeat(np.arange(len(row)), votes[row, column]), np.ones(int(total), np.int64)
+        cell, count = np.repeat(np.arange(len(row)), votes[row, column]), np.ones(int(total), int)
     else:
-        halves = (votes[row, column, None] + [1, 0]) // 2
+        halves = (votes[row, column, None] + np.array([1, 0])) // 2
         cell, count = np.nonzero(halves)[0], halves[halves > 0]
     return row[cell], column[cell], count
 

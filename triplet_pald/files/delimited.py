@@ -37,7 +37,7 @@ def delimited_table(file: File, encoding: str | None = None, *, spaces_part: boo
         width = max(lengths)
         limit_cells(file.place, width * len(rows))
         if (header := _header_without_corner(rows, lengths, mark)) is not None:
-            rows[header], lengths[header] = mark + rows[header], width
+            rows[header], lengths[header] = mark + rows[header], lengths[header] + 1
         padded = (text + mark * (width - length) for text, length in zip(rows, lengths, strict=True))
         text, has_quotes = b"\n".join([b"", *padded, b""]), b'"' in data
         parts = [_read(text, mark, width, has_quotes, block=len(text))]
@@ -112,13 +112,14 @@ def _refuse_damage(place: str, data: bytes, cell_start: bytes) -> None:
 
 
 def _header_without_corner(rows: list[bytes], lengths: list[int], mark: bytes) -> int | None:
-    """R's write.table gives the column of row names no header, so that row is one cell short of all below."""
-    header = lengths.index(width := max(lengths)) - 1
-    if header < 0 or lengths[header] != width - 1 or rows[header].startswith(mark):
+    """R gives the column of row names no header, above a table or a triangle. That row is one cell short."""
+    filled = [n for n, row in enumerate(rows) if row.strip(mark + b" ")]
+    header = next((n for n in filled if lengths[n] in (lengths[filled[-1]] - 1, lengths[filled[-1]])), None)
+    below = [n for n in filled if header is not None and n > header]
+    if header is None or len(below) < 2 or lengths[header] == lengths[below[-1]] or rows[header][:1] == mark:
         return None
-    below = [row for row in rows[header + 1 :] if row.strip(mark + b" ")]
-    are_full = sum(length == width for length in lengths) >= max(len(below), 2 if header else 1)
-    return header if are_full and 2 * sum(row.endswith(mark) for row in below) < len(below) else None
+    is_regular = set(np.diff([lengths[n] for n in below])) in ({0}, {1})
+    return header if is_regular and 2 * sum(rows[n].endswith(mark) for n in below) < len(below) else None
 
 
 def _line_ends(text: bytes) -> int:

@@ -173,7 +173,9 @@ def _square(block: Block, kind: str | None) -> tuple[list[str] | None, Any]:
     except InputError as error:
         raise InputError(f"{block.place}: {error}") from None
     if abs(rows - columns) == 1 and missing.any() and (names or header):
-        values = _placed(values, max(rows, columns), int(rows < columns and missing[0, -1]), 0)
+        is_lower = missing[0, -1]  # The triangle's empty row or column has gone.
+        top, left = int(rows < columns and is_lower), int(rows > columns and not is_lower)
+        values = _placed(values, max(rows, columns), top, left)
         return names if rows > columns else header, _mirrored(values)
     if rows != columns:
         advice = (
@@ -199,7 +201,7 @@ def _square(block: Block, kind: str | None) -> tuple[list[str] | None, Any]:
 
 def _placed(values: Any, size: int, top: int, left: int) -> Any:
     """A block within an otherwise empty square."""
-    square = np.ma.masked_all((size, size), values.dtype)
+    square = np.ma.masked_array(np.zeros((size, size), values.dtype), True)
     square[top : top + values.shape[0], left : left + values.shape[1]] = values
     return square
 
@@ -268,7 +270,7 @@ def _from_pairs(block: Block) -> tuple[list[str], Any] | None:
             f"{block.place}, {block.where(int(again.argmax()))}: this pair is listed twice. Several ratings "
             "of a pair are averaged where a column called rater says whose they are."
         )
-    values = np.ma.masked_all((n, n), ratings.dtype)
+    values = np.ma.masked_array(np.zeros((n, n), ratings.dtype), True)
     values[np.divmod(cells, n)] = ratings
     return names, np.ma.masked_array(
         np.where(values.mask, values.data.T, values.data), values.mask & values.mask.T

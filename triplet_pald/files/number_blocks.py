@@ -150,7 +150,9 @@ def _find_header(table: Table) -> tuple[int, list[str]]:
     head = table.head
     if table.has_header:
         return 1, head[0]
-    rows = [row for row, cells in enumerate(head) if any(cells) and not cells[0].startswith("# ")]
+    rows = [
+        row for row, cells in enumerate(head) if any(cells) and table.separator.join(cells[:2])[:2] != "# "
+    ]
 
     def is_data(row: int) -> bool:
         filled = [cell for cell in head[row] if not is_missing(cell)]
@@ -163,10 +165,14 @@ def _find_header(table: Table) -> tuple[int, list[str]]:
     start = next(filter(is_data, rows), 0)
     above, below = [row for row in rows if row < start], [head[row] for row in rows if row > start]
     width = max(map(given, (head[start], *below)))
-    # Rows with no number may lie below the header, as the first of a triangle without its diagonal does.
-    fullest = max(reversed(above), key=lambda row: min(given(head[row]), width), default=None)
-    if fullest is not None and given(head[fullest]) >= min(max(width - 1, 1), 2):
-        return fullest + 1, head[fullest]
+    least = min(max(width - 1, 1), 2)
+
+    def merit(row: int) -> tuple[int, bool]:
+        """A row with no number may lie below the header, as the first of a triangle does, but has gaps."""
+        return min(given(head[row]), max(width - 1, least)), not any(map(is_missing, head[row][1:width]))
+
+    if above and given(head[fullest := max(reversed(above), key=merit)]) >= least:
+        return next(row for row in rows if row > fullest and given(head[row])), head[fullest]
     if start - 1 in above and given(head[start]) == 2 < width and not is_number(head[start][0]):
         return start - 1, []  # Such a triangle, with names only beside it.
     return (start + 1, head[start]) if below and _numbers_are_names(head[start], below) else (start, [])

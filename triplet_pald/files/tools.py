@@ -49,10 +49,13 @@ TOOLS = {
         has_other_trials=True,
     ),
     # A loop writes NAME.thisN. A keyboard writes NAME.keys and NAME.rt, a slider NAME.response, and a mouse
-    # NAME.clicked_ with a property of what was clicked. A component's NAME.started is no response time.
+    # NAME.clicked_ with a property of what was clicked. A lab's correct_response is no answer.
     "PsychoPy": Tool(
         signs=("psychopyversion|.+this(trial)?n",),
-        patterns={"choice": ".+(keys|clicked[a-z]+|response)", "seconds": ".*(resp|key|slider).*(?<!sta)rt"},
+        patterns={
+            "choice": "(?!.*corr).+(keys|clicked[a-z]+|response)",
+            "seconds": ".*(resp|key|slider).*(?<!sta)rt",
+        },
         has_other_trials=True,
     ),
     "NEXT": Tool(

@@ -3,7 +3,6 @@
 import hashlib
 import re
 from collections import Counter
-from collections.abc import Mapping
 from pathlib import PurePosixPath
 
 import numpy as np
@@ -65,8 +64,7 @@ def note_unused_columns(rows: TableRows) -> None:
     """Tell of a column that was not used, though it seems to hold raters, phases or further items."""
     place, header, options = rows.table.place, rows.layout.header, rows.options
     unused = _other_columns(rows) if header else []
-    has_raters = "source" in rows.layout.columns or options.answered_by
-    has_raters = has_raters or (isinstance(options.columns, Mapping) and "source" in options.columns)
+    has_raters = "source" in rows or options.answered_by or "source" in (options.columns or ())
     for column in unused:
         title, key = header[column], simplified(header[column])
         is_plugin = rows.layout.tool is JSPSYCH and key == "trialtype"
@@ -155,7 +153,7 @@ def keep_usual_length(rows: TableRows, options: list[TextColumn], least: int) ->
     """The trials about items have the most varied lists. A rating scale's is the same each time."""
     lengths = np.sum([column.holds(bool) for column in options], axis=0)
     varied = pd.Series(options[0].codes[rows.open]).groupby(lengths[rows.open]).nunique().loc[least:]
-    size = int(varied.idxmax()) if len(varied) else len(options)
+    size = varied.index[varied.argmax()] if len(varied) else len(options)
     if (varied > 2).sum() > 1:
         rows.notes.append(f"{rows.table.place}: only the trials with {size} in {options[0].title} were read.")
     rows.set_aside(lengths != size, "other trials")
@@ -175,7 +173,8 @@ def identify_trials(rows: TableRows, shown: list[TextColumn]) -> None:
     run = (clock.diff() < 0).cumsum()
     names = names.fillna(names.groupby(run).transform("first"))  # An id from one page is the whole run's.
     made = {}
-    for row, number in run[rows.open & names.isna()].drop_duplicates().items():
+    firsts = run[rows.open & names.isna()].drop_duplicates()
+    for row, number in zip(firsts.index, firsts, strict=True):
         mark = repr([int(elapsed[row]), *(column.at(row) for column in shown)])
         made[number] = f"run-{hashlib.blake2b(mark.encode(), digest_size=5).hexdigest()}"
     codes, values = pd.factorize(

@@ -55,9 +55,8 @@ def _dated(frame: pd.DataFrame) -> pd.DataFrame:
     """Times as ISO 8601 text, which a spreadsheet does not round."""
     for position in np.flatnonzero([dtype.kind == "M" for dtype in frame.dtypes]).tolist():
         times = frame.iloc[:, position].to_numpy("datetime64[us]")
-        frame.isetitem(
-            position, np.where(np.isnat(times), None, np.datetime_as_string(times, timezone="UTC"))
-        )  # type: ignore[call-overload]
+        text = pd.Series(np.datetime_as_string(times, timezone="UTC"), dtype="str")
+        frame.isetitem(position, text.mask(np.isnat(times)).array)
     return frame
 
 

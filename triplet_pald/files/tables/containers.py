@@ -1,1 +1,0 @@
-from triplet_pald.files.containers import TABLE_SUFFIXES as TABLE_SUFFIXES  # SHIM
