@@ -28,6 +28,10 @@ FILES = {
     "item1,item2,item3,item4,odd\nd,a,c,b,c\nb,a,c,,a\n": ["odd-one-out : dacb > c", "odd-one-out : bac > a"],
     "w1,w2,w3,w4,response\nd,a,c,b,4\nb,a,c,d,1\n": ["odd-one-out : dacb > b", "odd-one-out : bacd > b"],
     "a,b,odd\nz,y,x\n": ["odd-one-out : xyz > x"],
+    "c1,c2,c3,c4,c1_votes,c2_votes,c3_votes,c4_votes\nz,y,x,w,1,0,0,1\n": [
+        "odd-one-out : zyxw > z",
+        "odd-one-out : zyxw > w",
+    ],
     "a,b,c,most_central\nz,x,y,x\n": ["most-central : zxy > x"],
     'options,odd\n"[""d"",""a"",""c""]",a\n': ["odd-one-out : dac > a"],
     "target,option1,option2,option3,choice\nx,c,a,b,a\n": ["nearest x: cab > a"],

@@ -46,7 +46,7 @@ def read_table(table: Table, layout: Layout, options: ReadOptions, known: Collec
     if len(shown) > 3 or picks.shape[1] > 1 or (not question.anchor and (shown[1] == shown[2]).any()):
         for fault, found in _responses(question, shown, picks).faults(len(names)).items():
             rows.fault(found, partial(_told, question, f"the answer {fault}"))
-    if not question.anchor and not question.picks:
+    if "second" in rows and "third" not in rows:
         # The picked item's place is then its column's, which must not pass for a rater's liking for a place.
         picked, shown = shown[2], list(np.sort(shown, axis=0))
         picks = np.argmax(np.equal(shown, picked), axis=0)[:, None]
