@@ -10,6 +10,7 @@ from flask import Blueprint, Response, abort, render_template, request
 
 from triplet_pald.survey import jobs, pay
 from triplet_pald.survey.service import HostedStudy
+from triplet_pald.survey.tasks import task_name
 from triplet_pald.triplets import counted_answers
 from triplet_pald.wording import counted
 from triplet_pald_server import forms, messages
@@ -20,6 +21,7 @@ blueprint.register_blueprint(forms.blueprint)
 blueprint.add_app_template_global(messages.take_confirmation)
 blueprint.add_app_template_filter(messages.without_commands)
 blueprint.add_app_template_filter(counted)
+blueprint.add_app_template_filter(task_name)
 blueprint.add_app_template_filter(counted_answers)
 
 _PAGE_ROWS = 120

@@ -368,7 +368,7 @@ def roster(connection: Connection, study: int) -> list[RosterEntry]:
 def headcount(connection: Connection, study: int) -> Headcount:
     query = select(_status(), func.count())
     rows = connection.execute(query.where(ParticipantRow.study_id == study).group_by("status")).all()
-    people = Counter(dict(rows))
+    people: Counter[str] = Counter(dict(rows))
     finished = sum(people[state] for state in EARNED)
     answering = people[State.IN_PROGRESS]
     spent = connection.scalar(select(func.sum(PaymentRow.amount)).where(PaymentRow.study_id == study))

@@ -10,31 +10,25 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any, TypeVar
 
-from triplet_pald.errors import TripletPaldError
-from triplet_pald.store.answers import rows_of_answer
+from triplet_pald.errors import InputError, TripletPaldError
 from triplet_pald.store.survey_participants import (
     FOR_GOOD,
     TRANSITIONS,
-    Asked,
-    Entry,
     Participant,
     ParticipantStore,
     State,
 )
 from triplet_pald.store.tables import now
 from triplet_pald.survey import agenda as agendas
-from triplet_pald.survey import pay
+from triplet_pald.survey import pay, tasks
 from triplet_pald.survey.admission import Admission
 from triplet_pald.survey.management import Survey
 from triplet_pald.survey.question_queue import QuestionQueue
-from triplet_pald.survey.settings import Settings
 from triplet_pald.survey.snapshot import Snapshot
-from triplet_pald.triplets import Choice, Reason, new_answer_numbers
+from triplet_pald.triplets import Reason, new_answer_numbers
 
 T = TypeVar("T")
 Reply = dict[str, Any]
-Chosen = str | int | list[int]
-"""An answer as the page sends it. `ParticipantFlow.answer` lists the forms."""
 
 _MOST_BROKEN_ITEMS = 10
 _TURNED_AWAY = {
@@ -83,7 +77,7 @@ class ParticipantFlow:
         self._admission = Admission()
         self._answer_numbers: list[int] = []
 
-    def answer(self, token: str, question: str, choice: Chosen, seconds: float | None) -> Reply:
+    def answer(self, token: str, question: str, choice: tasks.Chosen, seconds: float | None) -> Reply:
         """Store the answer to an issued question, even if the session has ended since.
 
         Parameters
@@ -117,7 +111,7 @@ class ParticipantFlow:
         snapshot: Snapshot,
         token: str,
         serial: int,
-        choice: Chosen,
+        choice: tasks.Chosen,
         seconds: float | None,
     ) -> Participant:
         participant = _holder_of_question(store, token, serial)
@@ -126,10 +120,13 @@ class ParticipantFlow:
             return self._come_back(store, snapshot, participant)
         asked = tuple(entry[1:])
         if snapshot.shown.keys() >= set(asked[:-1]):
-            rows = _rows_of(choice, snapshot.settings_of[participant.version_id], asked)
+            try:
+                rows = tasks.rows_of(choice, snapshot.settings_of[participant.version_id], asked)
+            except InputError as error:
+                raise RefusalError("bad_request", str(error)) from error
             store.add_answer(participant, asked, rows, self._new_answer_number(), seconds)
             participant.answered += 1
-            if asked[-1] == Reason.CHECK and not _passes_check(rows):
+            if asked[-1] == Reason.CHECK and not tasks.passes_check(rows):
                 participant.failed_checks += 1
         else:
             # Undoing an import has taken one of the items out of the study.
@@ -320,7 +317,7 @@ class ParticipantFlow:
         settings = snapshot.settings_of[participant.version_id]
         session = _session(participant.token)
         entries = participant.agenda["queue"][: agendas.ISSUED_AT_ONCE]
-        questions = [_as_shown(snapshot, settings, session, entry) for entry in entries]
+        questions = [tasks.as_shown(snapshot, settings, session, entry) for entry in entries]
         return {
             "question": questions[0] if questions else None,
             "upcoming": questions[1:],
@@ -340,7 +337,7 @@ class ParticipantFlow:
             random = agendas.generator(settings, participant.agenda)
             for serial in range(settings.practice):
                 entry = [serial, *random.sample(snapshot.in_use, settings.items_shown), Reason.RANDOM]
-                practice.append(_as_shown(snapshot, settings, "practice", entry))
+                practice.append(tasks.as_shown(snapshot, settings, "practice", entry))
         return {
             "token": participant.token,
             "session": _session(participant.token),
@@ -404,51 +401,3 @@ def _reason_to_stop(
 def _turned_away(snapshot: Snapshot, outcome: str, external_id: str) -> RefusalError:
     ending = pay.ending_of_visitor(snapshot, outcome, external_id)
     return RefusalError(outcome, _TURNED_AWAY[outcome], ending=ending)
-
-
-def _as_shown(snapshot: Snapshot, settings: Settings, session: str, entry: Entry) -> Reply:
-    serial, *row_ids, reason = entry
-    items = [snapshot.shown[row_id] for row_id in row_ids]
-    question = {"id": f"{session}-{serial}", "kind": settings.question, "check": reason == Reason.CHECK}
-    if not settings.has_anchor:
-        return question | {"items": items}
-    anchor, *options = items
-    if settings.question == "closer":
-        return question | {"anchor": anchor, "left": options[0], "right": options[1]}
-    picks = _picks_wanted(settings, reason)
-    return question | {"anchor": anchor, "options": options, "picks": picks, "ordered": settings.ordered}
-
-
-def _picks_wanted(settings: Settings, reason: int) -> int:
-    """An attention check has one right pick, and asks for no more."""
-    return settings.picks if settings.question == "nearest" and reason != Reason.CHECK else 1
-
-
-def _picks_in(choice: Chosen, settings: Settings, reason: int) -> list[int]:
-    """The places of the options that a choice picks. A tie and a skip pick none."""
-    others = [word for word, is_on in (("tie", settings.allow_tie), ("skip", settings.allow_skip)) if is_on]
-    if choice in others:
-        return []
-    if settings.question != "nearest":
-        single: list[str | int] = ["left", "right"] if settings.has_anchor else [0, 1, 2]
-        if isinstance(choice, list) or choice not in single:
-            raise RefusalError("bad_request", f"choice must be one of {[*single, *others]}.")
-        return [single.index(choice)]
-    wanted, places = _picks_wanted(settings, reason), set(range(settings.options))
-    if not isinstance(choice, list) or not len(choice) == len(places.intersection(choice)) == wanted:
-        message = f"choice must list {wanted} of the positions 0 to {settings.options - 1}, each once."
-        raise RefusalError("bad_request", message)
-    return choice
-
-
-def _rows_of(choice: Chosen, settings: Settings, asked: Asked) -> list[tuple[Any, ...]]:
-    *items, reason = asked
-    anchor, options = (items[0], items[1:]) if settings.has_anchor else (None, items)
-    picks = _picks_in(choice, settings, reason)
-    return rows_of_answer(settings.answer_kind, anchor, options, picks, is_tie=choice == "tie")
-
-
-def _passes_check(rows: list[tuple[Any, ...]]) -> bool:
-    """A check has one triplet, whose anchor is the doubled item and also one of its options."""
-    [(anchor, left, right, choice, *_)] = rows
-    return bool((choice == Choice.LEFT and left == anchor) or (choice == Choice.RIGHT and right == anchor))

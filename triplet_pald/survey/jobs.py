@@ -84,7 +84,7 @@ def analysis(study: Study, with_files: bool) -> Analysis:
         answers=counted_answers(result.tasks),
         headline=result.headline(),
         groups=_plain_rows(result.group_table) if result.structured else {},
-        levels=result.levels.columns.tolist() if result.structured else [],
+        levels=[int(count) for count in result.levels.columns] if result.structured else [],
         chance_level=result.fit.triplets.chance_level if result.fit.triplets else 0.5,
         status=status._asdict(),
         raters=_plain_rows(result.raters),

@@ -30,6 +30,7 @@ from triplet_pald.survey.settings_file import (
     write_toml,
 )
 from triplet_pald.survey.snapshot import Snapshot
+from triplet_pald.survey.tasks import task_name
 from triplet_pald.wording import listed
 
 T = TypeVar("T")
@@ -268,7 +269,7 @@ class Survey:
         settings_of = self.current().settings_of
         tasks: Counter[str] = Counter()
         for version, answered in by_version.items():
-            tasks[settings_of[version].task] += answered
+            tasks[task_name(settings_of[version])] += answered
         return tasks
 
     def failed_loads(self) -> Counter[int]:

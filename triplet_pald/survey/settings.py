@@ -27,7 +27,6 @@ from pydantic import (
 )
 from pydantic_core import ErrorDetails
 
-from triplet_pald.answers import AnswerKind, checked_responses
 from triplet_pald.errors import InputError
 from triplet_pald.survey.texts import Text, Texts, texts_for
 
@@ -245,24 +244,6 @@ class Settings(_Section):
             )
         if (limit := self.end_after_failed_checks) > self.checks:
             yield f"end_after_failed_checks = {limit} is more than checks = {self.checks}"
-
-    @property
-    def answer_kind(self) -> AnswerKind:
-        if self.question == "nearest" and self.ordered and self.picks > 1:
-            return AnswerKind.RANKED
-        return AnswerKind[self.question.upper().replace("-", "_")]
-
-    @property
-    def task(self) -> str:
-        """What one answer is, in the words of `Result.tasks`.
-
-        >>> Settings(question="nearest").task
-        'nearest 2 of 8 in order'
-        """
-        options = range(self.items_shown - 1 if self.has_anchor else self.items_shown)
-        picks = range(self.picks if self.question == "nearest" else 1)
-        anchor = len(options) if self.has_anchor else None
-        return checked_responses(self.items_shown, self.answer_kind, anchor, [options], [picks]).task()
 
     @property
     def has_anchor(self) -> bool:
