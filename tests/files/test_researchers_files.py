@@ -450,3 +450,7 @@ def test_a_header_of_numeric_ids_is_no_point(inputs):
 def test_the_right_answer_in_psychopy_is_not_the_one_given(saved):
     text = "trials.thisN,target,left,right,correct_response,slider.response\n0,a,b,c,left,right\n"
     assert said(tp.read_triplets(saved(text))) == ["a c b"]
+
+
+def test_a_question_that_is_asked_often_is_no_page_of_buttons(saved):
+    assert len(tp.read_triplets(saved("anchor,options,choice\n" + "a,b;c,b\n" * 4 + "d,e;f,e\n"))) == 5

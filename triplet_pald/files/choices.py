@@ -65,9 +65,7 @@ def question_in(rows: TableRows) -> Question:
     elif not anchor and "third" not in rows:
         options, picks = options + picks, []
     if len(options) < (2 if anchor else 3):
-        raise InputError(
-            f"{rows.table.place}: no row lists enough options in {rows.titles.get('options', 'it')}."
-        )
+        raise InputError(f"{rows.table.place}: no row lists enough items for a question.")
     return Question(kind, anchor, options, picks)
 
 
@@ -77,18 +75,14 @@ def read_picks(rows: TableRows, question: Question, items: ItemsOf) -> Ints:
         return np.full((len(rows.open), 1), 0 if question.anchor else 2, np.int8)
     options = question.options
     if "keys" in rows:
-        options, keyed = (
-            rows.labels["keys"],
-            {text: n for n, text in enumerate(question.picks[0].values) if text},
-        )
+        options = rows.labels["keys"]
+        keyed = {text: n for n, text in enumerate(question.picks[0].values) if text}
         items = {one: one.map(lambda text: keyed.get(text, -1), np.int32) for one in options + question.picks}
     places = _places(rows, question.picks, options, items)
-    expected = (
-        "left, right, tie, skip or one of the two options" if len(options) == 2 else "one of the options"
-    )
+    expected = "left, right, tie, skip or one of the two" if len(options) == 2 else "one of the"
     rows.set_aside((places == NOTHING).all(axis=0), "unanswered")
     for column, found in zip(question.picks, places, strict=True):
-        rows.refuse(found == _UNCLEAR, column, f"not {expected}")
+        rows.refuse(found == _UNCLEAR, column, f"not {expected} options")
     if "pair" not in rows:
         return places.T
     if (len(options), len(places)) != (3, 2):
@@ -96,14 +90,13 @@ def read_picks(rows: TableRows, question: Question, items: ItemsOf) -> Ints:
     shown = np.column_stack([items[option] for option in options])
     pair = np.sort(np.take_along_axis(shown, places.T.clip(0), axis=1))
     is_odd = [(np.sort(np.delete(shown, place, axis=1)) == pair).all(axis=1) for place in range(3)]
-    odd = np.select(
-        [(places == SKIP).any(axis=0), (places < 0).any(axis=0), *is_odd], [SKIP, NOTHING, 0, 1, 2], NOTHING
-    )
+    odd = np.where((places < 0).any(axis=0), NOTHING, np.select(is_odd, [0, 1, 2], NOTHING))
+    odd[(places == SKIP).any(axis=0)] = SKIP
     rows.refuse(odd == NOTHING, question.picks[0], "and the other of the pair is the same or is missing")
     return odd[:, None]
 
 
-def read_votes(rows: TableRows) -> Ints | None:
+def read_votes(rows: TableRows, question: Question) -> Ints | None:
     """If rows stand for several answers: for each, the votes for every option in turn, then any for a tie.
 
     A row with a count has that in the first place alone, and keeps its picks.
@@ -117,6 +110,8 @@ def read_votes(rows: TableRows) -> Ints | None:
     if "left_votes" in rows or "odd_votes" in rows:
         roles = [role for role in ("left_votes", "right_votes", "tie_votes") if role in rows]
         columns = rows.entries("odd_votes") if "odd_votes" in rows else [rows[role] for role in roles]
+        if "odd_votes" in rows and len(columns) != len(question.options):
+            raise InputError(f"{rows.table.place}: odd_votes needs as many entries as there are options.")
         votes = np.column_stack([_counts(rows, column) for column in columns])
     elif "count" in rows:
         votes = _counts(rows, rows["count"], missing=np.nan)[:, None]
@@ -148,9 +143,8 @@ def _places(rows: TableRows, picks: list[TextColumn], options: list[TextColumn],
     titles = [simplified(option.title) for option in options]
     letters = [title[-1:] for title in titles]
     for names in (titles, letters if "abcdefgh".startswith("".join(letters)) else []):
-        words = {
-            name: n for n, name in enumerate(names) if not name.isdigit() and len(set(names)) == size
-        } | words
+        if len(set(names)) == size:
+            words = {name: place for place, name in enumerate(names) if not name.isdigit()} | words
 
     def meanings(codes: Mapping[str, int]) -> Ints:
         return np.stack([pick.map(lambda text: _meaning(text, codes, words), np.int8) for pick in picks])
@@ -163,10 +157,8 @@ def _places(rows: TableRows, picks: list[TextColumn], options: list[TextColumn],
     if not given and any(items[pick].max(initial=-1) >= 0 for pick in picks):
         picked = np.stack([items[pick] for pick in picks])
         matches = [(picked == items[option]) & (picked >= 0) for option in options]
-        places, named = (
-            np.select(matches, list(map(np.int8, range(size))), by_word),
-            count(np.any(matches, axis=0)),
-        )
+        places = np.select(matches, list(map(np.int8, range(size))), by_word)
+        named = count(np.any(matches, axis=0))
         # An item may be called "left" or "1". What explains the column as a whole settles what a cell means.
         if named < worded or (named == worded and "choice" in rows):
             places = np.where(by_word >= 0, by_word, places)

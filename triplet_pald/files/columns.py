@@ -53,9 +53,10 @@ def find_layout(table: Table, given: Columns = None, known: Collection[str] = ()
         raise InputError(f"{role!r} is not a role that a column can have. They are: {', '.join(ROLES)}.")
     if not isinstance(given, Mapping):
         return _by_position(table, given)
-    rows = range(
-        0 if table.array is not None else min(1 if table.has_header else TITLE_ROWS, len(table.head))
-    )
+    if table.array is not None:
+        return None
+    first = enumerate(table.head[: 1 if table.has_header else TITLE_ROWS])
+    rows = (row for row, cells in first if given or sum(map(is_number, cells[:10])) < 9)
     return next(filter(None, (Header(table, row, given, known).layout() for row in rows)), None)
 
 

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from triplet_pald.answers import Responses
-from triplet_pald.arrays import Bools, Ints
+from triplet_pald.arrays import Ints
 from triplet_pald.errors import InputError
 from triplet_pald.files import choices, details, trials
 from triplet_pald.files.cells import entries_in, is_missing, on_all_cores, shown_by, simplified
@@ -39,17 +39,8 @@ def read_table(table: Table, layout: Layout, options: ReadOptions, known: Collec
     rows = TableRows(table, layout, options)
     question = _question_of_trials(rows, known)
     names, items = _items(rows, question, known)
-    shown = [items[column] for column in question.shown]
-    _refuse_incomplete(rows, question, shown)
-    picks, votes = choices.read_picks(rows, question, items), choices.read_votes(rows)
-    # One pick among three items is possible unless they are the same, so most tables need no such check.
-    if len(shown) > 3 or picks.shape[1] > 1 or (not question.anchor and (shown[1] == shown[2]).any()):
-        for fault, found in _responses(question, shown, picks).faults(len(names)).items():
-            rows.fault(found, partial(_told, question, f"the answer {fault}"))
-    if "second" in rows and "third" not in rows:
-        # The picked item's place is then its column's, which must not pass for a rater's liking for a place.
-        picked, shown = shown[2], list(np.sort(shown, axis=0))
-        picks = np.argmax(np.equal(shown, picked), axis=0)[:, None]
+    shown, picks = _shown_and_picked(rows, question, items, len(names))
+    votes = choices.read_votes(rows, question)
     sources, about = details.read_details(rows)
     is_tally = votes is not None and not layout.is_own  # A counted row of our own keeps its sides and its id.
     if not is_tally:
@@ -64,22 +55,21 @@ def read_table(table: Table, layout: Layout, options: ReadOptions, known: Collec
         picks, kept = picks[row] if "count" in rows else voted, np.flatnonzero(rows.open)[row]
     about = {name: column[kept] for name, column in about.items()} | {"sources": sources, "count": count}
     triplets = _built(table.place, names, question, [column[kept] for column in shown], picks, about)
-    is_first, row_ids = np.append(True, triplets.answer[1:] != triplets.answer[:-1])[: triplets.rows], None
+    row_ids = None
     if rows.ids is not None and not is_tally:
         triplets, row_ids = _identified(rows, triplets, kept)
+    counts = rows.counts + count_answers(triplets, are_in_turn="answer_id" not in rows)
     if not rows.open.all():
         triplets = _with_used_items(triplets)
     if is_tally or len(question.options) > 2 or not question.picks:
         triplets = _with_sides_dealt(triplets)
     used = {role: title for role, title in rows.titles.items() if role != "keys"}
-    counts = rows.counts + count_answers(
-        triplets, triplets.is_first_of_answer if "answer_id" in rows else is_first
-    )
     return Reading(triplets, Account(table.place, len(rows.open), counts, used, rows.notes), row_ids)
 
 
-def count_answers(triplets: Triplets, is_first: Bools) -> Counter[str]:
-    """How many answers are choices, ties, skips and checks. `is_first` marks one row of each."""
+def count_answers(triplets: Triplets, *, are_in_turn: bool = False) -> Counter[str]:
+    """How many answers are choices, ties, skips and checks. It is quicker if they are numbered in turn."""
+    is_first = np.diff(triplets.answer, prepend=-1) > 0 if are_in_turn else triplets.is_first_of_answer
     choice, asked = triplets.choice, is_first & ~triplets.is_check
     outcomes = {
         "choices": asked & (choice <= Choice.RIGHT),
@@ -103,9 +93,8 @@ def _question_of_trials(rows: TableRows, known: Collection[str]) -> Question:
     if is_listed and "anchor" in rows and question.anchor:
         trials.keep_trials_about_items(rows, question.anchor, question.options)
     if is_listed and tool.has_other_trials:
-        question = question._replace(
-            options=trials.keep_usual_length(rows, question.options, 3 - bool(question.anchor))
-        )
+        least = 2 if question.anchor else 3
+        question = question._replace(options=trials.keep_usual_length(rows, question.options, least))
     if tool is JSPSYCH and "elapsed" in rows:
         # Studies have stored names that follow from these items.
         trials.identify_trials(rows, question.shown[: 2 if question.anchor and "loser" not in rows else 1])
@@ -171,6 +160,22 @@ def _as_known_numbers(names: list[str], known: Collection[str], similar: Similar
     if not similar:
         raise SimilarNamesError(*next(pair for pair in zip(names, twins, strict=True) if pair[0] != pair[1]))
     return twins
+
+
+def _shown_and_picked(rows: TableRows, question: Question, items: ItemsOf, n: int) -> tuple[list[Ints], Ints]:
+    """The items in each column of the question, and each row's picks. Impossible answers are refused."""
+    shown = [items[column] for column in question.shown]
+    _refuse_incomplete(rows, question, shown)
+    picks = choices.read_picks(rows, question, items)
+    # One pick among three items is possible unless they are the same, so most tables need no such check.
+    if len(shown) > 3 or picks.shape[1] > 1 or (not question.anchor and (shown[1] == shown[2]).any()):
+        for fault, found in _responses(question, shown, picks).faults(n).items():
+            rows.fault(found, partial(_told, question, f"the answer {fault}"))
+    if "second" in rows and "third" not in rows:
+        # The picked item's place is then its column's, which must not pass for a rater's liking for a place.
+        by_id = np.sort(shown, axis=0)
+        return list(by_id), np.argmax(by_id == shown[2], axis=0)[:, None]
+    return shown, picks
 
 
 def _refuse_incomplete(rows: TableRows, question: Question, shown: list[Ints]) -> None:

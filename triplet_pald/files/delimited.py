@@ -103,10 +103,9 @@ def _tidied(data: bytes, mark: bytes, cell_start: bytes) -> bytes:
 def _refuse_damage(place: str, data: bytes, cell_start: bytes) -> None:
     offset, fault = data.find(b"\0"), "there is a NUL character, so this is not plain text"
     if offset < 0 and b'"' in data and data.count(b'"') % 2:
-        unclosed = (
-            cell.start() for cell in re.finditer(cell_start + b'(?:%s|("))' % _QUOTED, data) if cell[1]
-        )
-        offset, fault = next(unclosed, -1), "a quotation mark is never closed"
+        cells = re.finditer(cell_start + b'(?:%s|("))' % _QUOTED, data)
+        offset = next((cell.start() for cell in cells if cell[1]), -1)
+        fault = "a quotation mark is never closed"
     if offset >= 0:
         raise InputError(f"{place}, line {1 + _line_ends(data[:offset])}: {fault}.")
 

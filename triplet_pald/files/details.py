@@ -160,9 +160,8 @@ def duplicates(rows: TableRows, shown: list[Ints], picks: Ints, details: dict[st
         questions = pd.Series(question).groupby([source, number]).transform("nunique").to_numpy()
         evidence += rows.layout.is_own | (questions <= (3 if "answer_id" in rows else 1))
     alike = np.flatnonzero(pd.Series(key).isin(recurring).to_numpy() & rows.open)
-    first = (
-        pd.Series(alike).groupby([one[alike] for one in columns], dropna=False).transform("first").to_numpy()
-    )
+    copies = pd.Series(alike).groupby([column[alike] for column in columns], dropna=False)
+    first = copies.transform("first").to_numpy()
     later, first = alike[alike != first], first[alike != first]
     run = np.cumsum(np.diff(later - first, prepend=0) != 0)
     is_long_run = pd.Series(duration[later]).groupby(run).transform("nunique").to_numpy() >= _LONG_RUN

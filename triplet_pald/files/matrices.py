@@ -178,11 +178,8 @@ def _square(block: Block, kind: str | None) -> tuple[list[str] | None, Any]:
         values = _placed(values, max(rows, columns), top, left)
         return names if rows > columns else header, _mirrored(values)
     if rows != columns:
-        advice = (
-            "Check its header and names"
-            if abs(rows - columns) < 2
-            else "If its rows are points, pass --as points"
-        )
+        is_near = abs(rows - columns) < 2
+        advice = "Check its header and names" if is_near else "If its rows are points, pass --as points"
         raise InputError(
             f"{block.place} is no square matrix: it has {rows:,} rows and {columns:,} columns of "
             f"numbers. {advice}."

@@ -64,9 +64,8 @@ def read_block(tables: list[Table], options: ReadOptions) -> Block:
     place, array = numeric[0].place, numeric[0].array
     if array is None or options.where:
         return _block_of_cells(numeric[0], options)
-    return Block(
-        place, np.ma.masked_array(array, np.isnan(array)) if isinstance(array, np.ndarray) else array
-    )
+    is_sparse = not isinstance(array, np.ndarray)
+    return Block(place, array if is_sparse else np.ma.masked_array(array, np.isnan(array)))
 
 
 def _block_of_cells(table: Table, options: ReadOptions) -> Block:
@@ -127,21 +126,14 @@ def _name_columns(columns: list[int], header: list[str], body: list[list[str]]) 
     titled = [n for n in titled if n in named or n in (columns[0], columns[-1])]
     if len(first) > 1 and first == [header[n] for n in columns[1:31]]:
         return list(dict.fromkeys([columns[0], *named]))  # A matrix, with the same names along both sides.
-    ids = [
-        n
-        for n in columns
-        if is_id(header[n]) or (keys[n] in ("i", "j") and {"i", "j"} <= {*keys.values()} and len(keys) < 6)
-    ]
-    pairs = (one for one in families({key: n for n, key in keys.items()}) if one.stem and one.names_items)
-    ids += [n for pair in pairs if len(pair.columns) == 2 < len(columns) for n in pair.columns]
-    are_items = (
-        2 < len(columns) == len(body) and not titled + named
-    )  # The header of a square names its items.
-    ids = [
-        n
-        for n in sorted(ids)
-        if not are_items and all(re.fullmatch(r"\d+(\.0)?", cell) for cell in sample(n))
-    ]
+    if 2 < len(columns) == len(body) and not titled + named:
+        return []  # The header of a square names its items, whatever they are called.
+    by_key = {key: column for column, key in keys.items()}
+    pairs = [one.columns for one in families(by_key) if one.stem and one.names_items]
+    pairs += [[by_key["i"], by_key["j"]]] if {"i", "j"} <= by_key.keys() and len(columns) < 6 else []
+    paired = {column for pair in pairs if len(pair) == 2 < len(columns) for column in pair}
+    ids = [column for column in columns if column in paired or is_id(header[column])]
+    ids = [column for column in ids if all(re.fullmatch(r"\d+(\.0)?", cell) for cell in sample(column))]
     return list(dict.fromkeys([*titled[:1], *named, *ids]))
 
 
@@ -150,9 +142,8 @@ def _find_header(table: Table) -> tuple[int, list[str]]:
     head = table.head
     if table.has_header:
         return 1, head[0]
-    rows = [
-        row for row, cells in enumerate(head) if any(cells) and table.separator.join(cells[:2])[:2] != "# "
-    ]
+    is_comment = [table.separator.join(cells[:2]).startswith("# ") for cells in head]
+    rows = [row for row, cells in enumerate(head) if any(cells) and not is_comment[row]]
 
     def is_data(row: int) -> bool:
         filled = [cell for cell in head[row] if not is_missing(cell)]

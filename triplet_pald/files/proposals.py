@@ -19,10 +19,6 @@ _NO_ANSWER = re.compile(f"{LIKE_A_RATER.pattern}|^({LIKE_A_PHASE.pattern}|trial|
 _IN_ORDER = "each row is an anchor, the item that is closer to it and the item that is farther"
 
 
-class UnrecognisedError(AmbiguousError):
-    """No row of a table names the columns of any kind of answer."""
-
-
 def header_of(table: Table, given: Columns = None) -> Header | None:
     """The row that names the columns: the first full one, unless it is data like the rows below."""
     if table.array is not None or not table.head:
@@ -38,7 +34,7 @@ def header_of(table: Table, given: Columns = None) -> Header | None:
     return header if table.has_header or not (is_data or (repeated and not is_joined)) else None
 
 
-def unrecognised(tables: Sequence[Table], given: Columns = None) -> UnrecognisedError:
+def unrecognised(tables: Sequence[Table], given: Columns = None) -> AmbiguousError:
     """The question to ask about a file in which `find_layout` found no answers."""
     guesses = [(table, *_likeliest(table, given)) for table in tables]
     table, columns, meaning = max(guesses, key=lambda guess: (bool(guess[1]), len(guess[0].head)))
@@ -46,7 +42,7 @@ def unrecognised(tables: Sequence[Table], given: Columns = None) -> Unrecognised
     if header := header_of(table, given):
         has = f"It has: {listed([repr(title[:60]) for title in header.titles], _MOST_SHOWN)}."
         for role in (role for role, found in header.chosen.items() if not found):
-            return UnrecognisedError(f"{table.place} has no column {header.given[role]!r}. {has}")
+            return AmbiguousError(f"{table.place} has no column {header.given[role]!r}. {has}")
     if len(tables) > 1:
         has += f" The file's sheets are {listed([other.sheet for other in tables])}."
     lacks = "does not name its columns' roles"
@@ -55,10 +51,8 @@ def unrecognised(tables: Sequence[Table], given: Columns = None) -> Unrecognised
         has += " Where the last is the odd one out, the roles are first,second,odd."
     if columns:
         sheet = {"sheet": table.sheet} if len(tables) > 1 else {}
-        return UnrecognisedError.offering(
-            f"{table.place} {lacks}. {has} If {meaning}", columns=columns, **sheet
-        )
-    return UnrecognisedError(
+        return AmbiguousError.offering(f"{table.place} {lacks}. {has} If {meaning}", columns=columns, **sheet)
+    return AmbiguousError(
         f"{table.place} {lacks}. {has} A table of answers has anchor, left, right and choice, or anchor, "
         "winner and loser, or options and odd. Give the roles in turn, as in --columns anchor,winner,loser, "
         "or by name, as in --columns anchor=NAME,left=NAME (columns= in Python)."
@@ -85,6 +79,7 @@ def _shortest_name(header: Header, columns: list[int]) -> str:
 def _guesses(header: Header) -> Iterator[tuple[Roles, str]]:
     """The roles that the columns may have, the likeliest first, each with what that means."""
     free = [column for key, column in header.free.items() if key][:_MOST_SHOWN]
+    free = [column for column in free if not any(map(_is_measure, header.cells(column)))]
     if "choice" not in header.given and len(answers := [n for n in free if _may_choose(header, n)]) == 1:
         yield {"choice": answers}, "{choice} says which option was chosen"
     families = sorted(header.families, key=lambda family: (not family.names_items, -len(family.columns)))
@@ -154,11 +149,15 @@ def _may_choose(header: Header, column: int) -> bool:
     return False
 
 
+def _is_measure(cell: str) -> bool:
+    """Whether a cell is a number with a fraction, and so neither an item nor a code."""
+    return is_number(cell) and not re.fullmatch(r"-?\d+(\.0*|\.\d+e\+\d+)?|\d+(,\d+){2,}", cell)
+
+
 def _share_items(columns: Sequence[Sequence[str]]) -> bool:
     """Whether columns draw on one set of names or whole numbers, as the items of questions do."""
     sets, rows = [set(cells) for cells in columns], list(zip(*columns, strict=False))
-    numerals = filter(is_number, set[str]().union(*sets))
-    if not all(sets) or not all(re.fullmatch(r"\d+(\.0*(e\+\d+)?)?", cell) for cell in numerals):
+    if not all(sets) or any(_is_measure(cell) for cells in sets for cell in cells):
         return False
     are_distinct = 4 * sum(len(set(row)) == len(row) for row in rows) >= 3 * len(rows)
     return are_distinct and (len(rows) < 5 or any(sets[-1] & other for other in sets[:-1]))

@@ -18,7 +18,7 @@ from triplet_pald.files.containers import tables_among, tables_in
 from triplet_pald.files.conversion import count_answers, read_table
 from triplet_pald.files.matrices import kind_of, measures_of
 from triplet_pald.files.number_blocks import Block, NoNumbersError, read_block
-from triplet_pald.files.proposals import UnrecognisedError, header_of, unrecognised
+from triplet_pald.files.proposals import header_of, unrecognised
 from triplet_pald.files.read_options import Account, AmbiguousError, Reading, ReadOptions
 from triplet_pald.files.table import Table, of_array, of_frame
 from triplet_pald.files.unpacking import File, unpack
@@ -174,18 +174,15 @@ def read_any(path: FilePath, kind: str | None, reading: Mapping[str, Any]) -> An
         parts = list(_read_files(files, str(path), options))
     else:
         sheets = tables_in(files[0], options.encoding, options.sheet)
-        try:
-            parts = [_read_sheets(sheets, options)]
-        except UnrecognisedError as error:
-            return _measures(*_unless_answers(sheets, options, error), options)
+        if not any(find_layout(table) for table in sheets):
+            return _measures(*_unless_answers(sheets, options), options)
+        parts = [_read_sheets(sheets, options)]
     warn_of(parts)
     first, accounts = parts[0], [part.account for part in parts]
     return Answers(combined(parts, options), accounts, first.content, first.survey, first.features)
 
 
-def _unless_answers(
-    sheets: list[Table], options: ReadOptions, as_answers: UnrecognisedError
-) -> tuple[Block, str]:
+def _unless_answers(sheets: list[Table], options: ReadOptions) -> tuple[Block, str]:
     """The numbers in a file and their kind, or else the question that fits the file best."""
     try:
         block = read_block(sheets, options)
@@ -193,12 +190,12 @@ def _unless_answers(
     except InputError as error:
         if isinstance(error, AmbiguousError) and error.proposal:
             raise
-        if isinstance(error, NoNumbersError) or as_answers.proposal:
+        if (as_answers := unrecognised(sheets)).proposal or isinstance(error, NoNumbersError):
             raise as_answers from None
         if isinstance(error, AmbiguousError) or ((header := header_of(sheets[0])) and header.find("anchor")):
             raise InputError(f"{error} If they are answers: {as_answers}") from None
         raise
-    if (kind == "points" or len(block.names) > 3) and as_answers.proposal:
+    if (kind == "points" or len(block.names) > 3) and (as_answers := unrecognised(sheets)).proposal:
         raise as_answers
     return block, kind
 
@@ -227,11 +224,7 @@ def readings(table: Any, options: ReadOptions, known: Collection[str] = ()) -> l
         table = table.to_frame()
     if isinstance(table, Triplets):
         table = table.renamed(reconcile(table.items, known, options.similar_names, settled=True))
-        return [
-            Reading(
-                table, Account("The triplets", table.rows, count_answers(table, table.is_first_of_answer))
-            )
-        ]
+        return [Reading(table, Account("The triplets", table.rows, count_answers(table)))]
     if isinstance(table, tuple) and len(table) == 2 and np.ndim(table[0]) == 2:
         return readings(from_cblearn(*table), options, known)
     if isinstance(table, str | os.PathLike):

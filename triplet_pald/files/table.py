@@ -51,7 +51,7 @@ class Table:
     @cached_property
     def head(self) -> list[list[str]]:
         """The first rows as text, with the names if there are any: enough to tell what the table is."""
-        height = HEAD_ROWS if len(self.columns) < 500 else 32
+        height = HEAD_ROWS if len(self.columns) < 300 else 32
         first = [as_text(_arrow(column[:height])).to_pylist() for column in self.columns]
         rows = [*([] if self.names is None else [self.names]), *zip(*first, strict=True)]
         return [[cell.strip() for cell in row] for row in rows]

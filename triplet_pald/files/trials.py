@@ -35,16 +35,13 @@ def keep_wanted(rows: TableRows) -> None:
     # A word that is an item labels nothing.
     items = {text for role in ITEM_ROLES for column in rows.labels.get(role, ()) for text in column.values}
     for column in _other_columns(rows, "reason", "condition"):
-        key, first = simplified(header[column]) if header else "", (cells[column] for cells in table.head)
+        key = simplified(header[column]) if header else ""
+        is_label = LIKE_A_PHASE.fullmatch(key) or [column] == rows.layout.columns.get("reason")
         if _PRACTICE_FLAG.fullmatch(key):
             marked = rows.text([column]).is_among(["true", "t", "yes", "y", 1])
         elif _PRACTICE_LOOP.fullmatch(key):
             marked = rows.text([column]).holds(bool)
-        elif (
-            LIKE_A_PHASE.fullmatch(key)
-            or [column] == rows.layout.columns.get("reason")
-            or any(map(is_practice, set(first)))
-        ):
+        elif is_label or any(map(is_practice, {cells[column] for cells in table.head})):
             marked = rows.text([column]).holds(lambda text: is_practice(text) and text not in items)
         else:
             continue
@@ -116,9 +113,8 @@ def keep_trials_about_items(rows: TableRows, anchor: TextColumn, options: list[T
         rows.set_aside(controls, "other trials")
     elif rows.open.any():
         if is_prompt[rows.open].all() or left.any():
-            fault = (
-                f"{place}: {anchor.title} holds prompts like {max(anchor.used(rows.open), key=len)[:60]!r}."
-            )
+            example = max(anchor.used(rows.open), key=len)[:60]
+            fault = f"{place}: {anchor.title} holds prompts like {example!r}."
             if len(options) > 2 and "choice" in rows:
                 odd = {"odd": rows["choice"].title}
                 raise AmbiguousError.offering(f"{fault} If the odd one out was asked for", columns=odd)
@@ -145,7 +141,9 @@ def _show_controls(rows: TableRows, anchor: TextColumn, options: list[TextColumn
     ]
     alike = pd.Series(anchor.codes).where(rows.open).groupby(number)
     total, count = np.count_nonzero(rows.open), alike.transform("count").to_numpy()
-    are_usual = (count > max(2, total / 4)) & ((count < total) | (alike.transform("nunique").to_numpy() > 1))
+    # One question may be asked again and again, but pages of one kind come between the trials.
+    is_between = rows.layout.tool.has_other_trials & (count < total)
+    are_usual = (count > max(2, total / 4)) & (is_between | (alike.transform("nunique").to_numpy() > 1))
     return np.asarray(are_common | (are_apart & (are_usual | is_prompt | bool(files))))
 
 
