@@ -12,10 +12,10 @@ import numpy as np
 import pandas as pd
 
 import triplet_pald as tp
-from benchmarks.common import show, timed
+from benchmarks.common import in_processes, show, timed
 from triplet_pald.sampling.simulation import label_rater, simulate_study
 
-KNOWN_ITEMS, ANSWERS_PER_ITEM = 1500, 8
+KNOWN_ITEMS, ANSWERS_PER_ITEM, SEEDS = 1500, 8, 2
 CRITERIA = [("clinc150", "domain"), ("banking77", "intent")]
 
 
@@ -31,21 +31,25 @@ def calibration(confidence: pd.Series, right: np.ndarray) -> dict[str, float]:
     }
 
 
-def assign(folder: str) -> None:
+def assign_once(folder: str, name: str, column: str, seed: int) -> list[dict]:
     """A new item is right if it has the commonest label of the group that it is given."""
-    rows = []
-    for name, column in CRITERIA:
-        labels = pd.read_csv(Path(folder, f"{name}.csv"))[column]
-        vectors = np.load(Path(folder, f"{name}.minilm.npy")).astype(np.float32)
-        known, new = vectors[:KNOWN_ITEMS], vectors[KNOWN_ITEMS:]
-        rater, budget = label_rater(labels[:KNOWN_ITEMS]), ANSWERS_PER_ITEM * KNOWN_ITEMS
-        answers = simulate_study(rater, budget, np.random.default_rng(0), features=known)
-        result = tp.analyze(answers, features=known)
-        commonest = labels[:KNOWN_ITEMS].groupby(result.main_groups.to_numpy()).agg(lambda x: x.mode()[0])
-        assigned = result.assign(new)
-        right = commonest[assigned["group"]].to_numpy() == labels[KNOWN_ITEMS:].to_numpy()
-        rows.append({"texts": f"{name}, {column}", **calibration(assigned["confidence"], right)})
-    show("New texts, after answers from a simulated label rater", pd.DataFrame(rows), digits=3)
+    labels = pd.read_csv(Path(folder, f"{name}.csv"))[column]
+    vectors = np.load(Path(folder, f"{name}.minilm.npy")).astype(np.float32)
+    random = np.random.default_rng(seed)
+    known, new = np.split(random.permutation(len(labels)), [KNOWN_ITEMS])
+    rater, budget = label_rater(labels[known]), ANSWERS_PER_ITEM * KNOWN_ITEMS
+    answers = simulate_study(rater, budget, random, features=vectors[known])
+    result = tp.analyze(answers, features=vectors[known])
+    commonest = labels[known].groupby(result.main_groups.to_numpy()).agg(lambda x: x.mode()[0])
+    assigned = result.assign(vectors[new])
+    right = commonest[assigned["group"]].to_numpy() == labels[new].to_numpy()
+    figures = {"by kind": result.fit.judged_by_kind, **calibration(assigned["confidence"], right)}
+    return [{"texts": f"{name}, {column}", **figures}]
+
+
+def assign(folder: str) -> None:
+    runs = in_processes(assign_once, [(folder, *each, seed) for each in CRITERIA for seed in range(SEEDS)])
+    show("New texts, after answers from a simulated label rater", runs.groupby("texts").mean(), digits=3)
 
 
 def storage(url: str | None = None) -> None:

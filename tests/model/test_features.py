@@ -11,8 +11,9 @@ from triplet_pald.answers import AnswerKind
 from triplet_pald.fits.from_answers import AnalysisOptions, fit_answers
 from triplet_pald.groups.agreement import adjusted_rand
 from triplet_pald.groups.partitions import Partitions
+from triplet_pald.model.contest import Contest
 from triplet_pald.model.evidence import Evidence
-from triplet_pald.model.feature_prior import FeaturePrior, ItemFeatures
+from triplet_pald.model.feature_prior import FeaturePrior, ItemFeatures, item_features
 from triplet_pald.model.kind_prior import FAR, KindPrior, kind_prior
 from triplet_pald.model.kind_sweeps import AnswersByItem, TreeState, sweep
 from triplet_pald.model.kinds import KindChain, KindFit
@@ -91,6 +92,15 @@ def test_the_triplets_of_one_ranking_are_not_independent_evidence_of_kinds():
         return chain.advance(400).partitions.together(np.array([20]), np.array([0]))[0]
 
     assert 0.6 < chance_of_joining(once) < 0.96 < chance_of_joining(seven_times)
+
+
+def test_features_prove_their_worth_at_once_even_among_many_kinds():
+    kinds = np.arange(400) // 5
+    random = np.random.default_rng(0)
+    features = random.normal(size=(80, 30))[kinds] + random.normal(size=(400, 30))
+    answers = simulate_study(label_rater(kinds), 40, random, features=features)
+    known = item_features(features, answers.items)
+    assert Contest(Evidence.of(answers, order=known.order), known, random).features_tell
 
 
 def test_few_answers_do_not_spoil_the_features_and_claim_little(answers):

@@ -33,7 +33,7 @@ CLEAR_LEAD = 2
 
 _FOLDS, _ANSWER_BUDGET = 5, 15_000
 """Folds take turns at being held out, as long as their number times the answers and items stays in budget."""
-_TELLING_Z = 2.5
+TELLING_Z = 2.5
 """The features tell where their score test passes this: a one-sided test at under 1%."""
 _FEATURE_PRIORS = ((0.85, 0.5), (0.85, 6.0), (0.5, 0.0))
 """The `explained` and `kept` that are tried. The first is the default, and the others lean either way. They
@@ -97,8 +97,10 @@ class Contest:
     ----------
     feature_slope : float
         The coefficient of the features' leads in a logistic regression on those alone.
+    feature_z : float
+        The z-score of the test of that coefficient.
     features_tell : bool
-        Whether that regression shows that the answers follow the features at all.
+        Whether it shows that the answers follow the features at all.
     """
 
     def __init__(
@@ -120,11 +122,12 @@ class Contest:
         self._coin = np.full(evidence.rows, 0.5)
 
         self._leads = np.zeros(evidence.rows) if features is None else features.leads_of(evidence)
-        self.feature_slope, self.features_tell, self._by_features = 0.0, False, self._coin
+        self.feature_slope, self.feature_z, self._by_features = 0.0, 0.0, self._coin
         if features is not None:
             self.feature_slope = max(feature_slope(evidence, self._leads), 0)
             self._by_features = _short_of_certain(expit(self.feature_slope * self._leads))
-            self.features_tell = _score_test(evidence, self._leads) > _TELLING_Z
+            self.feature_z = _score_test(evidence, self._leads)
+        self.features_tell = self.feature_z > TELLING_Z
 
     def _stream(self, *purpose: int) -> np.random.Generator:
         """Return a stream for one purpose, so that the order of the fits changes nothing."""

@@ -21,7 +21,7 @@ _BATCH_GROWTH = 0.18
 _LEAD = 0.25
 """The next batch is chosen in the background while this share of the present one is still to be asked."""
 _FIRST_BATCH = 40
-"""With features there is no warm-up, and only so many random questions come before the first fit."""
+"""With features there is no warm-up, and only so many questions come before the first fit."""
 _LEAST_BATCH_PER_ROOT = 5
 """Later batches have at least this multiple of √items. Small batches let answers steer more questions, but
 each takes a fit, whose time grows with the items. This gives 100,000 items a dozen fits in 20,000 answers."""

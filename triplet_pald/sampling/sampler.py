@@ -2,7 +2,7 @@
 
 Held-out answers tell which model describes the raters, and that model ranks the candidates: `kind_questions`
 for raters who tell kinds, and `graded_questions` for the others. With more than two options, `option_sets`
-does so for both. Items that were added late come first.
+does so for both. Items that were added late come first, and features are probed before they are followed.
 
 Within these modules, questions are arrays with a row of anchors, and then a row for each option. Answers
 are counted in `pairs_worth`. Constants that give no other origin were chosen on simulated studies, and
@@ -12,7 +12,7 @@ are counted in `pairs_worth`. Constants that give no other origin were chosen on
 import numpy as np
 
 from triplet_pald.arrays import Bools, Floats, Ints
-from triplet_pald.model.contest import CLEAR_LEAD, FEWEST_ITEMS_FOR_KINDS, Contest
+from triplet_pald.model.contest import CLEAR_LEAD, FEWEST_ITEMS_FOR_KINDS, TELLING_Z, Contest
 from triplet_pald.model.evidence import Evidence
 from triplet_pald.model.feature_prior import MOST_ITEMS_IN_FULL, ItemFeatures, item_features
 from triplet_pald.model.kinds import KindChain, pairs_worth
@@ -40,8 +40,9 @@ _WARM = 4
 _SETTLED_KINDS, _SHARE_ONCE_SETTLED = 0.95, 1 / 4
 """The groups come first and the strong ties after. From this certainty on, which is above the default aim of
 `status`, the kinds choose only this share."""
-_FEATURE_TRIAL = 150
-"""Features that have not predicted so many answers get the warm-up too, as if there were none."""
+_SURE_Z, _PROBING_SHARE = 2 * TELLING_Z, 1 / 4
+"""Chosen questions are hard for the features, and dilute their test. So this share of a batch stays probes
+until the test is passed twice over."""
 _DECISIVE_LEAD, _VERDICT_LIFE = 3, 2
 """A model that leads by so many standard errors stands until the answers have grown by this factor."""
 _SMALLEST_CORE, _ANSWERS_PER_CORE_ITEM = 50, 100
@@ -118,7 +119,7 @@ class Sampler:
         adaptive: Ints = np.empty((1 + options, 0), int)
         self.certainty = None
         needed = 0 if self.features else _WARM * evidence.n
-        if evidence.rows and pairs_worth(evidence) >= needed and n >= _FEWEST_ITEMS and evidence.n > options:
+        if pairs_worth(evidence) >= needed and n >= _FEWEST_ITEMS and evidence.n > options:
             adaptive = self._adaptive_questions(answers, evidence, count, excluded, random)
 
         rest = count - adaptive.shape[1]
@@ -143,12 +144,19 @@ class Sampler:
         if not self.features:
             chosen = _introductions(evidence, n, wanted, options, random)
         anchors = np.flatnonzero(is_new[evidence.item]) if is_new.any() else np.arange(evidence.n)
-        if chosen.shape[1] == wanted or not len(anchors):
+        if self.features and not evidence.rows:
+            chosen = _probes(self.features, anchors, wanted, options, random)
+        if chosen.shape[1] == wanted or not len(anchors) or not evidence.rows:
             return unasked(chosen, asked, n)
 
         share_holds, wanted = pairs_worth(evidence) < self._share_holds_until, wanted - chosen.shape[1]
         chains = self._chains if share_holds else []
         contest = Contest(evidence, self.features, random.spawn(1)[0], quick=True, chains=chains)
+        if self.features and not contest.features_tell and pairs_worth(evidence) < _WARM * n:
+            return unasked(_probes(self.features, anchors, wanted, options, random), asked, n)
+        if self.features and contest.features_tell and contest.feature_z < _SURE_Z:
+            chosen = _probes(self.features, anchors, round(_PROBING_SHARE * wanted), options, random)
+            wanted -= chosen.shape[1]
         if not share_holds:
             share, self._share_holds_until = _share_by_kind(contest)
             if share is None:
@@ -188,37 +196,49 @@ def _share_by_kind(contest: Contest) -> tuple[float | None, float]:
     The graded model chooses the others. The share is None where no model has shown anything so far.
 
     Each model's questions say little for the other: those between kinds cannot show finer views, and those
-    about near neighbours cannot show kinds. So a slight lead must not decide, or it would feed itself.
+    about near neighbours cannot show kinds. So a slight lead must not decide, or it would feed itself. The
+    groups come first, so with useful features the kinds choose until they are clearly the worse model.
     """
     n, answers = contest.evidence.n, pairs_worth(contest.evidence)
-    has_features, is_warm = contest.features is not None, answers >= _WARM * n
     if n < FEWEST_ITEMS_FOR_KINDS:
         return 0, 0
-    if has_features and n > MOST_ITEMS_IN_FULL:
+    if contest.features is not None and n > MOST_ITEMS_IN_FULL:
         # The graded questions take n² memory. The kinds can drop the features from an answer an item on.
-        if not is_warm or contest.features_tell or contest.kinds_tell or contest.geometry_tells:
+        if contest.features_tell or contest.kinds_tell or contest.geometry_tells:
             return 1, max(n, _VERDICT_LIFE * answers)
         return None, 0
     if contest.features_tell:
         lead = contest.kinds_lead
-        share = 1 if lead > 0 else 0 if lead < -_DECISIVE_LEAD else 1 / 2
+        share = 1 if lead > -CLEAR_LEAD else 0 if lead < -_DECISIVE_LEAD else 1 / 2
         return share, _VERDICT_LIFE * answers if abs(lead) > _DECISIVE_LEAD else 0
-    if has_features and answers < _FEATURE_TRIAL:
-        return 1, 0
-    if has_features and not is_warm:
-        return None, 0
     # Without features, the kinds often lead at first only because they need fewer answers.
     if contest.kinds_tell and contest.kinds_lead > CLEAR_LEAD:
         return 1 / 2, 0
     if contest.kinds_tell and contest.kinds_lead < -_DECISIVE_LEAD:
         return 0, _VERDICT_LIFE * answers
-    return 0 if contest.geometry_tells or n <= 2 * _SMALLEST_CORE or not is_warm else None, 0
+    return 0 if contest.geometry_tells or n <= 2 * _SMALLEST_CORE else None, 0
+
+
+def _probes(
+    features: ItemFeatures, anchors: Ints, count: int, options: int, random: np.random.Generator
+) -> Ints:
+    """Return up to `count` questions that set a neighbour of the anchor in the features against random items.
+
+    Among many kinds a random question hardly ever shows the anchor's own, so it cannot tell whether the
+    features are of use. A probe can. Where they are of none, it is as good as a random question.
+    """
+    known, pairs = np.flatnonzero(features.known), features.hierarchy.affinity.shares.tocoo()
+    weights = pairs.data.astype(float) * (np.isin(known, anchors)[pairs.row] & (pairs.row != pairs.col))
+    if not weights.any():
+        return np.empty((1 + options, 0), int)
+    pair = random.choice(len(weights), count, p=weights / weights.sum())
+    anchor, neighbour = known[pairs.row[pair]], known[pairs.col[pair]]
+    others = options_around(anchor, len(features.known), options - 1, random).T
+    return features.order[np.vstack([anchor, neighbour, others])[:, (others != neighbour).all(axis=0)]]
 
 
 def _core_questions(evidence: Evidence, count: int, options: int, random: np.random.Generator) -> Ints:
-    """Return random questions within the core, or none during the warm-up."""
-    if pairs_worth(evidence) < _WARM * evidence.n:
-        return np.empty((1 + options, 0), int)
+    """Return random questions within the core."""
     core = min(
         evidence.n, max(_SMALLEST_CORE, 2 * options, int(pairs_worth(evidence)) // _ANSWERS_PER_CORE_ITEM)
     )
