@@ -66,15 +66,16 @@ def test_renaming_the_items_changes_no_draw(answers):
 
 
 def test_large_groups_that_may_be_one_kind_are_asked_about_before_doubtful_items():
-    # Of four groups of 100, one draw in ten merges the first two. The last 20 items could be in two groups.
-    draws = np.tile(np.arange(400) // 100, (20, 1))
-    draws[:2, 100:200] = 0
-    draws[::2, 380:] = 2
-    evidence = Evidence.of(tp.Triplets.of(map(str, range(400)), [0], [1], [2], [0]), order=np.arange(400))
+    # Of four groups of 1,000, one draw in ten merges the first two. The last 20 could be in two groups.
+    items = np.arange(4000)
+    draws = np.tile(items // 1000, (20, 1))
+    draws[:2, 1000:2000] = 0
+    draws[::2, -20:] = 2
+    evidence = Evidence.of(tp.Triplets.of(map(str, items), [0], [1], [2], [0]), order=items)
     fit = KindFit(draws, sharpness=2.2, slope=0, feature_weight=1)
-    ranked = ranked_kind_questions(fit, evidence, 40, np.random.default_rng(0), np.arange(400))
-    assert all({0, 1} <= set(question // 100) for question in ranked.T[:3])
-    assert (ranked[0, :40] >= 380).sum() >= 10
+    ranked = ranked_kind_questions(fit, evidence, 400, np.random.default_rng(0), items)
+    assert all({0, 1} <= set(question // 1000) for question in ranked.T[:3])
+    assert (ranked[0, :40] >= 3980).sum() >= 10
 
 
 def test_the_triplets_of_one_ranking_are_not_independent_evidence_of_kinds():

@@ -28,6 +28,9 @@ _REDRAWS, _KEPT_WITHIN_A_GROUP = 3, 0.05
 """How often a second option from the first's group is drawn again, and the share that is left as it is."""
 _LEAST_UNSEEN_SHARE = 0.01
 """The halving ends here, so that every item keeps some chance of being asked about."""
+_ITEMS_PER_ANSWER = 16
+"""Through the prior, an answer about one item also speaks for its neighbours, and may split its group. At 1
+and 4, questions about merges crowded out the others among the many fine kinds of WordNet's definitions."""
 _MOST_GROUPS = 1000
 """Merges are sought among so many of the largest groups, since each pair of them gets a chance."""
 
@@ -76,6 +79,14 @@ def _about_items(
     return questions, scores * _REPEAT_DISCOUNT ** turns(questions[0], scores)
 
 
+def _stakes(sizes: Floats, other_sizes: Floats) -> Floats:
+    """Return how many doubts about single items it is worth to know whether groups A and B are one kind.
+
+    That decides |A|·|B| pairs, and to which of the two one item belongs decides |A| + |B|.
+    """
+    return np.asarray(sizes * other_sizes / (sizes + other_sizes) / _ITEMS_PER_ANSWER)
+
+
 def _about_merges(
     fit: KindFit, evidence: Evidence, firmness: Floats, count: int, random: np.random.Generator
 ) -> tuple[Ints, Floats]:
@@ -83,8 +94,7 @@ def _about_merges(
     groups = fit.partitions.consensus - 1
     chance = _chances_of_merges(fit, evidence)
     sizes = np.bincount(groups)[: len(chance)]
-    # A wrong merge spoils |A|·|B| pairs, and one item in the wrong group |A| + |B|.
-    stakes = np.outer(sizes, sizes) / np.add.outer(sizes, sizes)
+    stakes = _stakes(sizes[:, None], sizes)
     worth = (stakes * chance * (1 - chance)).ravel()
     cumulative, candidates = np.cumsum(worth), _CANDIDATES_PER_QUESTION * count
     own, first = np.divmod(cumulative.searchsorted(cumulative[-1] * random.random(candidates)), len(sizes))
