@@ -151,7 +151,7 @@ def keep_usual_length(rows: TableRows, options: list[TextColumn], least: int) ->
     """The trials about items have the most varied lists. A rating scale's is the same each time."""
     lengths = np.sum([column.holds(bool) for column in options], axis=0)
     varied = pd.Series(options[0].codes[rows.open]).groupby(lengths[rows.open]).nunique().loc[least:]
-    size = varied.index[varied.argmax()] if len(varied) else len(options)
+    size = varied.index[int(varied.argmax())] if len(varied) else len(options)
     if (varied > 2).sum() > 1:
         rows.notes.append(f"{rows.table.place}: only the trials with {size} in {options[0].title} were read.")
     rows.set_aside(lengths != size, "other trials")
