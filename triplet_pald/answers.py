@@ -192,6 +192,8 @@ class Responses:
         ]
         picked = Responses(self.kind, self.anchor, self.options, picks)
         shape = (self.option_count * len(AnswerKind) + self.kind) * 2 + is_tie
+        if len(shape) and (shape == shape[0]).all():  # As in most files, whose rows then need no sorting.
+            return _implied_by_one_shape(picked, bool(is_tie[0]))
         parts = [ImpliedRows(*np.zeros((4, 0), np.int32), np.zeros(0, bool))]  # type: ignore[call-arg]
         for alike in (np.flatnonzero(shape == value) for value in np.unique(shape)):
             part = _implied_by_one_shape(picked.take(alike), bool(is_tie[alike[0]]))

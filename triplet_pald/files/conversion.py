@@ -19,7 +19,7 @@ from triplet_pald.files.columns import Layout
 from triplet_pald.files.own_kinds import KIND_COLUMNS, with_own_kinds
 from triplet_pald.files.read_options import Account, Reading, ReadOptions
 from triplet_pald.files.rows import TableRows
-from triplet_pald.files.table import Table, limit_rows
+from triplet_pald.files.table import MAX_ROWS, Table, limit_rows
 from triplet_pald.files.tools import JSPSYCH, TOOLS
 from triplet_pald.hashing import GOLDEN
 from triplet_pald.items import SimilarNames, SimilarNamesError, reconcile
@@ -61,7 +61,7 @@ def read_table(table: Table, layout: Layout, options: ReadOptions, known: Collec
     counts = rows.counts + count_answers(triplets, are_in_turn="answer_id" not in rows)
     if not rows.open.all():
         triplets = _with_used_items(triplets)
-    if is_tally or len(question.options) > 2 or not question.picks:
+    if len(question.options) == 2 and (is_tally or not question.picks):
         triplets = _with_sides_dealt(triplets)
     used = {role: title for role, title in rows.titles.items() if role != "keys"}
     return Reading(triplets, Account(table.place, len(rows.open), counts, used, rows.notes), row_ids)
@@ -69,7 +69,9 @@ def read_table(table: Table, layout: Layout, options: ReadOptions, known: Collec
 
 def count_answers(triplets: Triplets, *, are_in_turn: bool = False) -> Counter[str]:
     """How many answers are choices, ties, skips and checks. It is quicker if they are numbered in turn."""
-    is_first = np.diff(triplets.answer, prepend=-1) > 0 if are_in_turn else triplets.is_first_of_answer
+    is_first = np.ones(triplets.rows, bool) if are_in_turn else triplets.is_first_of_answer
+    if are_in_turn and not triplets.is_plain:
+        is_first[1:] = triplets.answer[1:] != triplets.answer[:-1]
     choice, asked = triplets.choice, is_first & ~triplets.is_check
     outcomes = {
         "choices": asked & (choice <= Choice.RIGHT),
@@ -229,7 +231,8 @@ def _built(
         triplets = Triplets.of(names, shown[0], shown[1], shown[2], choice, **about)
     else:
         responses = _responses(question, shown, picks)
-        limit_rows(place, responses.triplet_count(first == TIE).sum(dtype=float), "triplets")
+        if len(first) * len(shown) ** 2 > MAX_ROWS:
+            limit_rows(place, responses.triplet_count(first == TIE).sum(dtype=float), "triplets")
         triplets = Triplets.from_answers(names, **vars(responses), is_tie=first == TIE, **about)
     limit_rows(place, triplets.count.sum(dtype=float), "votes")
     return triplets
