@@ -20,7 +20,8 @@ class Status(NamedTuple):
         How well the main groups are expected to agree with the true ones, as an adjusted Rand index. It is 1
         for an exact result.
     confidence : float
-        The share of the whole study's strong ties that should be right.
+        The share of the whole study's strong ties that should be right. Where the raters judge by kind or the
+        features decide, it is the share that should lie within one group.
     level : float
         The value of `settled` that is aimed for.
     more_answers, more_participants, more_cost : number or None
@@ -29,7 +30,7 @@ class Status(NamedTuple):
         The forecast in words.
     tie_agreement : float
         How settled the strong ties are: the F1 score between those of two independent halves of the answers.
-        Where the raters judge by kind or the features decide, no halves are fitted, and it is `confidence`.
+        In those two cases no halves are fitted, and it is `confidence`.
     unplaced : int
         How many items have no group yet, such as those that were added lately.
     tasks : dict, optional
@@ -61,7 +62,10 @@ class Status(NamedTuple):
             f"Settled: {settled:.2f}, where {self.level:.2f} is the aim. This is how well the groups should "
             "agree with the true ones.",
         ]
-        if 0 < self.confidence < 1:
+        if 0 < self.confidence < 1 and math.isclose(self.confidence, self.tie_agreement):
+            # No halves were fitted, so the confidence tells only whether two items share a group.
+            lines.append(f"About {self.confidence:.0%} of the strong ties should lie within one group.")
+        elif 0 < self.confidence < 1:
             lines.append(
                 f"The strong ties have settled to {self.tie_agreement:.2f}, and about {self.confidence:.0%} "
                 "of them should be right."
