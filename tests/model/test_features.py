@@ -95,13 +95,14 @@ def test_the_triplets_of_one_ranking_are_not_independent_evidence_of_kinds():
     assert 0.6 < chance_of_joining(once) < 0.96 < chance_of_joining(seven_times)
 
 
-def test_features_prove_their_worth_at_once_even_among_many_kinds():
+def test_features_prove_their_worth_within_two_batches_even_among_many_kinds():
     kinds = np.arange(400) // 5
     random = np.random.default_rng(0)
     features = random.normal(size=(80, 30))[kinds] + random.normal(size=(400, 30))
-    answers = simulate_study(label_rater(kinds), 40, random, features=features)
-    known = item_features(features, answers.items)
-    assert Contest(Evidence.of(answers, order=known.order), known, random).features_tell
+    for adaptive in (True, False):
+        answers = simulate_study(label_rater(kinds), 140, random, features=features, adaptive=adaptive)
+        known = item_features(features, answers.items)
+        assert Contest(Evidence.of(answers, order=known.order), known, random).features_tell == adaptive
 
 
 def test_few_answers_do_not_spoil_the_features_and_claim_little(answers):
@@ -156,6 +157,17 @@ def test_items_added_later_get_the_next_questions(answers):
     assert newcomers(grown).tolist() == [False] * N + [True] * 2
     batch = next_option_sets(
         grown, 20, np.random.default_rng(0), features=np.vstack([FEATURES, FEATURES[:2]])
+    )
+    assert (batch.anchor >= N).mean() > 0.7
+
+
+def test_items_added_to_a_study_of_few_answers_get_the_next_questions_too(answers):
+    for count in (0, 20, N, 2 * N):
+        assert not newcomers(answers[:count], has_features=True).any()
+    grown = answers[:N].on_items([*answers.items, *"abcdefgh"])
+    assert newcomers(grown, has_features=True).tolist() == [False] * N + [True] * 8
+    batch = next_option_sets(
+        grown, 20, np.random.default_rng(0), features=np.vstack([FEATURES, FEATURES[:8]])
     )
     assert (batch.anchor >= N).mean() > 0.7
 

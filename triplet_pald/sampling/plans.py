@@ -203,9 +203,10 @@ class BatchPlan(Plan):
         """Return the next batch, or None if the groups have settled."""
         from triplet_pald.sampling.sampler import newcomers
 
-        n, new_items = len(answers.items), int(newcomers(answers).sum()) if self._adaptive else 0
+        n, has_features = len(answers.items), self._features is not None and self._adaptive
+        new_items = int(newcomers(answers, has_features).sum()) if self._adaptive else 0
         each, so_far = self._task.worth_in_pairs(answers)
-        count = batch_size(n, so_far, self._features is not None and self._adaptive)
+        count = batch_size(n, so_far, has_features)
         if new_items:
             count = min(count, max(_QUESTIONS_PER_NEWCOMER * new_items, count // _MOST_SHRINKING))
         count, asked = min(math.ceil(count / each), self._unplanned_calls), self._task.asked_keys(answers)

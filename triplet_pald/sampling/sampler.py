@@ -10,6 +10,7 @@ are counted in `pairs_worth`. Constants that give no other origin were chosen on
 """
 
 import numpy as np
+from scipy.special import gammaln
 
 from triplet_pald.arrays import Bools, Floats, Ints
 from triplet_pald.model.contest import CLEAR_LEAD, FEWEST_ITEMS_FOR_KINDS, TELLING_Z, Contest
@@ -50,6 +51,8 @@ _SMALLEST_CORE, _ANSWERS_PER_CORE_ITEM = 50, 100
 within a *core* of a few items. The kinds that are found there then place the others cheaply."""
 _LATE = 3
 """An item that first appears after so many answers for each earlier item may have been added late."""
+_UNLIKELY = 1e-4
+"""The level of the test for added items. It is strict, because it is made for every tail and every batch."""
 
 
 def next_option_sets(
@@ -139,7 +142,7 @@ class Sampler:
     ) -> Ints:
         """Return the part of a batch that is not random. Its questions differ, and none is in `asked`."""
         n, wanted = len(answers.items), round(batch * (1 - RANDOM_SHARE))
-        is_new, options = newcomers(answers), min(self._options, n - 1)
+        is_new, options = newcomers(answers, self.features is not None), min(self._options, n - 1)
         chosen = np.empty((1 + options, 0), int)
         if not self.features:
             chosen = _introductions(evidence, n, wanted, options, random)
@@ -247,11 +250,12 @@ def _core_questions(evidence: Evidence, count: int, options: int, random: np.ran
     return members[random_option_sets(core, count, random, options=options).shown()]
 
 
-def newcomers(answers: Triplets) -> Bools:
+def newcomers(answers: Triplets, has_features: bool = False) -> Bools:
     """Return which items came late, and still appear in fewer answers than is typical of the others.
 
     Answers do not record when an item was added. But while a set of items is being asked about, every one
     soon appears, so those that first appear after a long run of answers with no further item came late.
+    With features, a study may end before every item has appeared. There it tells that added items come last.
     """
     n = len(answers.items)
     shown = np.column_stack([answers.anchor, answers.left, answers.right])
@@ -264,11 +268,26 @@ def newcomers(answers: Triplets) -> Bools:
     pauses = np.flatnonzero(
         (np.diff(arrivals) >= seen) & (arrivals[1:] >= _LATE * seen) & (seen >= _FEWEST_ITEMS)
     )
-    if not len(pauses):
-        return np.zeros(n, np.bool_)
-    is_late = first_seen > arrivals[pauses[0]]
+    is_late = first_seen > arrivals[pauses[0]] if len(pauses) else np.zeros(n, np.bool_)
+    if has_features and not len(pauses):
+        is_late[n - _unseen_tail(first_seen) :] = True
+    if not is_late.any():
+        return is_late
     appearances = np.bincount(shown.ravel(), np.repeat(answers.count, 3), n)
     return np.asarray(is_late & (appearances < np.median(appearances[~is_late])))
+
+
+def _unseen_tail(first_seen: Ints) -> int:
+    """Return how many of the last items stayed unseen for longer than chance allows, which may be none.
+
+    If u of n items are unseen at some time, the last m are among them with the chance C(u, m) / C(n, m).
+    """
+    n = len(first_seen)
+    tail = np.arange(1, n - _FEWEST_ITEMS + 1)
+    until = np.minimum.accumulate(first_seen[::-1])[: len(tail)]
+    unseen = n - np.searchsorted(np.sort(first_seen), until)
+    log_chance = gammaln(unseen + 1) - gammaln(unseen - tail + 1) - gammaln(n + 1) + gammaln(n - tail + 1)
+    return int(tail[log_chance.argmin()]) if log_chance.min(initial=0) < np.log(_UNLIKELY) else 0
 
 
 def _introductions(evidence: Evidence, n: int, most: int, options: int, random: np.random.Generator) -> Ints:
