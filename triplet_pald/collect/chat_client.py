@@ -27,6 +27,8 @@ _ATTEMPTS_WHEN_NEVER_REACHED = 3
 _ATTEMPTS_WHEN_CUT_OFF = 2
 """A reply that ran into the token limit is paid for in full, and the next is likely to do the same."""
 _LONGEST_WAIT_SECONDS = 600
+_SHORTEST_REAL_KEY = 12
+"""A shorter one, such as "x", also occurs by chance within words, so it is hidden only as a whole word."""
 
 _REFUSAL_CODES = ("content_filter", "content_policy_violation", "invalid_prompt")
 _CUT_OFF_REASONS = ("length", "model_length", "max_tokens")
@@ -147,7 +149,10 @@ class ChatClient:
 
     def without_key(self, text: str) -> str:
         """A server's words, fit to show. Some servers quote the key that they were sent."""
-        return text.replace(self._client.api_key, "[key]")
+        key = re.escape(self._client.api_key)
+        if len(self._client.api_key) < _SHORTEST_REAL_KEY:
+            key = rf"(?<![A-Za-z0-9]){key}(?![A-Za-z0-9])"
+        return re.sub(key, "[key]", text)
 
     def _request(self, messages: list[dict[str, str]], fields: Mapping[str, Any]) -> Reply:
         import openai

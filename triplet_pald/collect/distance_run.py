@@ -66,9 +66,10 @@ def store_distances(
     if isinstance(oracle, VectorOracle):
         _store_vectors(oracle, stored, recorder, progress)
     elif isinstance(oracle, PairOracle):
-        _check_stored_pairs(oracle, stored, recorder)
+        _check_stored_pairs(oracle, stored, recorder, progress)
         missing = np.tril(np.isnan(stored.values))
-        progress.say(f"Expect {counted(int(missing.sum()), 'call')} to {recorder.name}: one for each pair.")
+        calls = counted(int(missing.sum()), "more call" if recorder.calls else "call")
+        progress.say(f"Expect {calls} to {recorder.name}: one for each pair.")
         workers = worker_count(oracle, workers, executor)
         if workers == 1 and executor is None:
             _store_pairs_in_turn(oracle, missing, recorder)
@@ -84,7 +85,9 @@ def _store_vectors(
     is_missing = np.isnan(stored.values[:, 0])
     checked = _a_few(np.flatnonzero(~is_missing))
     if len(checked):
+        progress.say(f"Getting {counted(len(checked), 'stored vector')} again, to check {recorder.name}.")
         vectors, _ = call_oracle(oracle.vectors, names[checked].tolist())
+        recorder.calls += len(checked)
         _require_same(vectors, stored.values[checked], recorder.name)
 
     missing = names[is_missing].tolist()
@@ -95,11 +98,11 @@ def _store_vectors(
         for name, vector in zip(batch, vectors, strict=True):
             recorder.add_vector(recorder.item_ids[name], vector)
         if recorder.save_if_due():
-            recorder.show_progress(recorder.calls / len(missing))
+            recorder.show_progress(recorder.calls / (len(checked) + len(missing)))
 
 
 def _store_pairs_in_turn(oracle: PairOracle, missing: Bools, recorder: Recorder) -> None:
-    pairs, count = _pairs(missing, recorder.item_ids), int(missing.sum())
+    pairs, count = _pairs(missing, recorder.item_ids), recorder.calls + int(missing.sum())
     while recorder.calls < count:
         call_oracle(_measure_for_a_moment, oracle, pairs, recorder)
         if recorder.save_if_due():
@@ -122,7 +125,7 @@ def _store_pairs_side_by_side(
     pool: CallPool[tuple[int, int]],
     progress: Progress,
 ) -> None:
-    pairs, count = _pairs(missing, recorder.item_ids), int(missing.sum())
+    pairs, count = _pairs(missing, recorder.item_ids), recorder.calls + int(missing.sum())
     try:
         while True:
             while pool.has_room and (pair := next(pairs, None)):
@@ -149,11 +152,15 @@ def _pairs(missing: Bools, row_ids: dict[str, int]) -> Iterator[_Pair]:
     return chain.from_iterable(rows)
 
 
-def _check_stored_pairs(oracle: PairOracle, stored: MeasurementTable, recorder: Recorder) -> None:
+def _check_stored_pairs(
+    oracle: PairOracle, stored: MeasurementTable, recorder: Recorder, progress: Progress
+) -> None:
     checked = _a_few(np.argwhere(np.tril(~np.isnan(stored.values), -1)))
     if len(checked):
+        progress.say(f"Measuring {counted(len(checked), 'stored pair')} again, to check {recorder.name}.")
         names = stored.items
         values = [call_oracle(oracle.measure, names[other], names[item])[0] for item, other in checked]
+        recorder.calls += len(checked)
         _require_same(np.array(values), stored.values[*checked.T], recorder.name)
 
 
