@@ -112,7 +112,7 @@ def tokens() -> None:
 @main.command()
 @click.option("--llm", required=True)
 @click.option("--base-url")
-@click.option("--calls", "budget", default=60, help="For each number of options.")
+@click.option("--calls", "budget", default=50, help="For each number of options.")
 @click.option("--options", "sizes", multiple=True, default=(2, 4, 8), type=int)
 @click.option("--max-tokens", default=64)
 def model(llm: str, base_url: str | None, budget: int, sizes: tuple[int, ...], max_tokens: int) -> None:

@@ -8,13 +8,14 @@ from hypothesis import strategies as st
 from scipy.special import softmax
 
 import triplet_pald as tp
-from tests.simulated import Judge, clustered, names, study_of
+from tests.simulated import Judge, clustered, names, partition, study_of
 from triplet_pald.answers import AnswerKind
 from triplet_pald.collect.identity import has_changed
 from triplet_pald.collect.positions import PositionTally
+from triplet_pald.groups.agreement import adjusted_rand
 from triplet_pald.sampling.option_sets import _choose_options
 from triplet_pald.sampling.sampler import newcomers
-from triplet_pald.sampling.simulation import SimulatedRater, simulate_study, simulated_rater
+from triplet_pald.sampling.simulation import SimulatedRater, label_rater, simulate_study, simulated_rater
 from triplet_pald.sampling.tasks import Task
 from triplet_pald.sampling.uniform import random_option_sets
 from triplet_pald.triplets import Reason
@@ -61,8 +62,7 @@ def test_rankings_find_the_groups_and_stop_once_settled():
     collected = study.collect(tp.by_ranking(Ranker(noise=1)), budget=500, until=0.9)
     assert collected.outcome == "settled"
     assert collected.total < 150
-    assert study.analyze().main_groups.groupby(np.arange(24) // 8).nunique().tolist() == [1, 1, 1]
-    assert study.analyze().main_groups.nunique() == 3
+    assert partition(study.analyze().main_groups) == {frozenset(names(24)[k : k + 8]) for k in (0, 8, 16)}
 
 
 @pytest.mark.parametrize(("n", "options", "questions"), [(5, 8, 5), (7, 5, 42), (3, 8, 3)])
@@ -227,6 +227,15 @@ def test_chosen_options_are_near_shuffled_and_beat_random_ones():
     assert max(map(abs, PositionTally(triplets, 8).position_bias)) < 0.07
     assert 0.03 < (triplets.answers().reason[100:] == Reason.RANDOM).mean() < 0.2
     assert not newcomers(triplets).any()
+
+
+def test_rankings_correct_the_features_for_raters_who_tell_kinds():
+    random, kinds = np.random.default_rng(0), np.arange(120) % 4
+    apparent = np.where(random.random(120) < 0.2, random.integers(4, size=120), kinds)
+    features = np.eye(4)[apparent] + random.normal(0, 0.15, (120, 4))
+    triplets = simulate_study(label_rater(kinds), 300, random, features=features, question="ranked 8 of 8")
+    found = tp.analyze(triplets, features=features).main_groups.to_numpy(int, na_value=0)
+    assert adjusted_rand(apparent, kinds) < 0.75 < 0.9 < adjusted_rand(found, kinds)
 
 
 def test_simulated_raters_follow_luce_s_rule_in_every_kind():

@@ -206,8 +206,8 @@ def by_language_model(
     criterion : str, default "closer in meaning"
         What to compare by, such as "closer in tone".
     options : int, default 2
-        How many options a question has, up to 26. A model that can rank 8 needs far fewer calls and tokens,
-        but small models cannot. A mapping is sent as the request field of this name, which some servers have.
+        How many options a question has, up to 26. A model that ranks 8 as carefully as it compares 2 needs
+        far fewer calls and tokens. A mapping is sent as a request field of this name, for servers with one.
     base_url : str, optional
         The endpoint, such as "http://127.0.0.1:8080/v1". Without it, OPENAI_BASE_URL, OPENAI_API_KEY and the
         `openai` library's other environment variables apply. With it, none of them is sent.

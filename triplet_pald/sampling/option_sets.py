@@ -27,10 +27,12 @@ from triplet_pald.model.kinds import KindFit
 from triplet_pald.sampling import graded_questions, kind_questions
 from triplet_pald.sampling.uniform import options_around
 
-_CANDIDATES_PER_QUESTION = 3
-_POOL_PER_OPTION = 3
+_CANDIDATES_PER_QUESTION, _POOL_PER_OPTION = 3, 3
+"""Time grows with the first, and with the square of the second."""
 _REPEAT_DISCOUNT = 0.8
 """Within a batch, each further question on one anchor is worth this share of the one before."""
+_LEAST_UNSEEN_SHARE = 0.01
+"""Every item keeps this share of the doubt that the draws miss, and so some chance of being asked about."""
 _OFFSET_VARIANCE = 100.0
 """A ranking says nothing about the offset that its options share. In squared log-odds, this is vast."""
 _CELLS_PER_BLOCK = 2_000_000
@@ -88,7 +90,9 @@ def ranked_kind_sets(
     """
     n, firmness = evidence.n, fit.partitions.firmness(fit.partitions.consensus)
     # An option learns as much as an anchor here, and a pair shows three items for each time as an anchor.
-    unseen = kind_questions.UNSEEN_DOUBT * np.maximum(0.5 ** (evidence.appearances() / 3), 0.01)
+    unseen = kind_questions.UNSEEN_DOUBT * np.maximum(
+        0.5 ** (evidence.appearances() / 3), _LEAST_UNSEEN_SHARE
+    )
     doubt = np.maximum(1 - firmness, 0) + unseen
     subject = random.choice(
         anchors, _CANDIDATES_PER_QUESTION * batch, p=doubt[anchors] / doubt[anchors].sum()
