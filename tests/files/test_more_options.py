@@ -4,6 +4,7 @@ import h5py
 import numpy as np
 import pandas as pd
 import pytest
+import scipy.io
 
 import triplet_pald as tp
 from triplet_pald.answers import AnswerKind
@@ -139,6 +140,11 @@ def test_observations_of_psiz(tmp_path, arrays):
 def test_item_zero_of_psiz_is_an_item_unless_it_is_the_mask(tmp_path):
     np.savez(tmp_path / "obs.npz", stimulus_set=[[1, 2, 0, 3]], n_select=[2], mask_zero=False)
     assert given(tp.read_triplets(tmp_path / "obs.npz")) == ["ranked 1: 023 > 20"]
+
+
+def test_the_arrays_of_psiz_in_a_matlab_file(tmp_path):
+    scipy.io.savemat(tmp_path / "obs.mat", {"stimulus_set": STIMULI, "n_select": 1, "mask_zero": True})
+    assert given(tp.read_triplets(tmp_path / "obs.mat"))[:2] == ["ranked 1: 2345 > 5", "ranked 2: 134 > 4"]
 
 
 def test_questions_of_psiz_that_nobody_answered_are_refused(tmp_path):

@@ -109,7 +109,7 @@ def entries_in(cell: str) -> list[str] | None:
     try:
         entries = json.loads(cell, parse_int=str, parse_float=str)
     except (ValueError, RecursionError):
-        entries = media_in(cell) or re.split("[,;|]", cell) if cell else []
+        entries = media_in(cell) or re.split("," if "," in cell else "[;|]", cell) if cell else []
         if re.search(r"""\[\s*["']""", cell):
             try:
                 entries = list(map(str, ast.literal_eval(cell.replace("\xa0", " "))))

@@ -131,7 +131,7 @@ def psiz_columns(saved: Mapping[str, Any]) -> dict[str, Any]:
     options are listed by their numbers.
     """
     stimuli = np.ma.masked_less(saved["stimulus_set"], int(saved.get("mask_zero", False)))
-    references, n_select = stimuli[:, 1:], np.reshape(saved["n_select"], (-1, 1))
+    references, n_select = stimuli[:, 1:], np.broadcast_to(saved["n_select"], len(stimuli))[:, None]
     picks = np.ma.masked_where(np.arange(references.shape[1]) >= n_select, references)
     groups = np.reshape(saved.get("groups", saved.get("group_id", n_select * 0)), (len(stimuli), -1))
     picked = "ranked" if np.all(saved.get("is_ranked", True)) else "selected"
