@@ -134,7 +134,7 @@ class Evidence:
     effective_count: Floats
 
     @classmethod
-    def of(cls, triplets: Triplets, *, order: Ints | None = None) -> Self:
+    def of(cls, triplets: Triplets, *, order: Ints | None = None) -> "Evidence":
         """Arrange the triplets' choices and ties. Skips and checks are left out.
 
         Items are numbered by the answers that show them. With `order` they are numbered as it lists their
@@ -211,7 +211,7 @@ class Evidence:
     @property
     def first_row(self) -> Ints:
         """For each row, the first row of its answer."""
-        return np.flatnonzero(self.is_first)[np.cumsum(self.is_first) - 1]
+        return np.asarray(np.flatnonzero(self.is_first)[np.cumsum(self.is_first) - 1])
 
     @property
     def answer_count(self) -> int:
@@ -283,8 +283,8 @@ class Evidence:
         total = np.bincount(pairs.question, weight, len(pairs.anchor))
         if multiway is not None:
             rows = self._is_multiway & self.is_first
-            weight = weights[self.source[rows]] * self.count[rows]
-            multiway = multiway._replace(weight=weight.astype(np.float32))
+            by_answer = weights[self.source[rows]] * self.count[rows]
+            multiway = multiway._replace(weight=by_answer.astype(np.float32))
         return for_first.astype(np.float32), total.astype(np.float32), multiway
 
     def appearances(self, weights: Floats | None = None) -> Floats:

@@ -74,10 +74,10 @@ class Workspace(NamedTuple):
 
 def workspace(votes: QuestionVotes) -> Workspace:
     """Allocate a workspace that fits the votes."""
-    by_pair = [np.zeros(len(votes.option), f32) for _ in range(4)]
-    by_question = [np.zeros(len(votes.first), f32) for _ in range(2)]
-    answers = 0 if votes.multiway is None else len(votes.multiway.weight)
-    return Workspace(*by_pair, *by_question, np.zeros(answers))
+    squared, farness, growth, farness_score = (np.zeros(len(votes.option), f32) for _ in range(4))
+    gap, information = (np.zeros(len(votes.first), f32) for _ in range(2))
+    likelihood = np.zeros(0 if votes.multiway is None else len(votes.multiway.weight))
+    return Workspace(squared, farness, growth, farness_score, gap, information, likelihood)
 
 
 @approximate_kernel
@@ -199,10 +199,10 @@ def score_questions(
         work.farness_score[votes.second[q]] += gap[q]
         work.farness_score[votes.first[q]] -= gap[q]
     return (
-        slope_score + more[0],
-        slope_information + more[1],
-        lapse_score + more[2],
-        lapse_information + more[3],
+        float(slope_score) + more[0],
+        float(slope_information) + more[1],
+        float(lapse_score) + more[2],
+        float(lapse_information) + more[3],
     )
 
 

@@ -16,7 +16,7 @@ other options arrives. With the chance `lapse`, the whole answer is given at ran
 """
 
 from enum import IntEnum
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from scipy.special import comb
@@ -153,7 +153,7 @@ def score_multiway(
                 # From here on, these two hold the derivative by the lead, and the information on it.
                 lead[rival], odds[rival] = say * share, say * share * (f32(1) - share)
         by_lapse = (guess - chance) / likelihood[answer]
-        slope_score += say * by_slope
+        slope_score += float(say * by_slope)
         slope_information += say * attentive * by_slope * by_slope
         lapse_score += weight[answer] * by_lapse
         lapse_information += weight[answer] * by_lapse * by_lapse
@@ -170,7 +170,9 @@ def score_multiway(
 
 
 @inlined
-def _in_any_order(against: Floats, pull: Floats, first: int, last: int, integrand: Floats) -> float:
+def _in_any_order(
+    against: Floats, pull: Floats, first: np.uint64, last: np.uint64, integrand: Floats
+) -> float:
     """Return the chance of the unordered picks from `first` to `last`, and fill their `pull`."""
     for node in range(_NODES):
         integrand[node] = _NODE_WEIGHTS[node]
@@ -192,7 +194,7 @@ def _in_any_order(against: Floats, pull: Floats, first: int, last: int, integran
 
 
 @inlined
-def _arrived(time: float) -> float:
+def _arrived(time: Any) -> Any:
     """Return 1 − exp(−time). For a short time a series takes over, because the difference would cancel."""
     series = time * (f32(1) - time * (f32(0.5) - time * f32(1 / 6)))
-    return series if time < f32(0.1) else f32(1) - exp(-time)  # type: ignore[no-any-return]
+    return series if time < f32(0.1) else f32(1) - exp(-time)
