@@ -14,7 +14,7 @@ from triplet_pald.arrays import Floats, Ints
 from triplet_pald.engine.parallel import map_threads
 from triplet_pald.groups.communities import number_by_size
 from triplet_pald.groups.partitions import Partitions
-from triplet_pald.model.contest import Contest, Model
+from triplet_pald.model.contest import CLEAR_LEAD, Contest, Model
 from triplet_pald.model.estimate import Estimate
 from triplet_pald.model.feature_prior import MOST_ITEMS_IN_FULL, hierarchy_of_points
 from triplet_pald.model.fit import Fit, Hyperparameters, fit_model, placed_items
@@ -142,7 +142,12 @@ class KindBlend(Blend):
         return np.hstack([vectors, codes[groups]])
 
     def chance(self, anchors: Ints, firsts: Ints, seconds: Ints) -> Floats:
-        return self.contest.kind_fit.chance(anchors, firsts, seconds, self._leads(anchors, firsts, seconds))
+        """Unless the kinds are clearly the better model, their prediction is averaged with the geometry's."""
+        contest = self.contest
+        by_kinds = contest.kind_fit.chance(anchors, firsts, seconds, self._leads(anchors, firsts, seconds))
+        if contest.kinds_lead > CLEAR_LEAD:
+            return by_kinds
+        return (by_kinds + contest.geometry_fit.chance(anchors, firsts, seconds)) / 2
 
 
 class GradedBlend(Blend):

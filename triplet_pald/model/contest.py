@@ -35,6 +35,8 @@ _FOLDS, _ANSWER_BUDGET = 5, 15_000
 """Folds take turns at being held out, as long as their number times the answers and items stays in budget."""
 TELLING_Z = 2.5
 """The features tell where their score test passes this: a one-sided test at under 1%."""
+TRACE_Z = 1
+"""Even a criterion that lies in a few of the features' directions leaves such a trace in that test."""
 _FEATURE_PRIORS = ((0.85, 0.5), (0.85, 6.0), (0.5, 0.0))
 """The `explained` and `kept` that are tried. The first is the default, and the others lean either way. They
 were chosen on answers about shoes."""
@@ -60,9 +62,10 @@ class Model(Enum):
 
 
 class _TriedGeometry(NamedTuple):
-    """One prior, and each row's held-out chance of its first option."""
+    """One prior, the folds' draws, and each row's held-out chance of its first option."""
 
     prior: FeaturePrior | None
+    fit: Fit
     chance: Floats
 
 
@@ -221,6 +224,11 @@ class Contest:
         """How the geometry uses the features, or None if it does better without them."""
         return self._geometry.prior
 
+    @property
+    def geometry_fit(self) -> Fit:
+        """The draws of the geometry that were fitted for the comparison."""
+        return self._geometry.fit
+
     @cached_property
     def _geometry(self) -> _TriedGeometry:
         priors: list[FeaturePrior | None] = [None]
@@ -230,7 +238,7 @@ class Contest:
                 priors = [*with_features[:2]]
             elif self.features_tell:
                 priors = [*with_features, None]
-            else:
+            elif self.feature_z > TRACE_Z:
                 priors = [None, with_features[-1]]
         best = self._fit_geometry(priors[0])
         for prior in [] if self._quick else priors[1:]:
@@ -250,7 +258,9 @@ class Contest:
 
         fits = map_threads(fit, self._tested, "Comparing models")
         by_fold = [fit.chance_of_answers(evidence.select(self._fold == k)) for k, fit in enumerate(fits)]
-        return _TriedGeometry(prior, self._held_out(by_fold))
+        return _TriedGeometry(
+            prior, Fit([draw for fit in fits for draw in fit.draws]), self._held_out(by_fold)
+        )
 
     # The kinds
 

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from triplet_pald.model.blends import Blend, FeatureBlend, GradedBlend, KindBlend
-from triplet_pald.model.contest import FEWEST_ITEMS_FOR_KINDS, Contest, Model
+from triplet_pald.model.contest import FEWEST_ITEMS_FOR_KINDS, TRACE_Z, Contest, Model
 from triplet_pald.model.estimate import Estimate, check_size
 from triplet_pald.model.evidence import Evidence, spread_implied_answers
 from triplet_pald.model.feature_prior import MOST_ITEMS_IN_FULL, ItemFeatures
@@ -37,6 +37,10 @@ def best_estimate(
         return Estimate(triplets, seed, cluster)
 
     contest = Contest(evidence, features, np.random.default_rng(0))
+    if features is not None and contest.feature_z <= TRACE_Z and evidence.n <= MOST_ITEMS_IN_FULL:
+        # Close calls between models would fall otherwise with these features, so they are left out wholly.
+        alone = best_estimate(triplets, None, seed, cluster)
+        return alone if isinstance(alone, Blend) or alone.structured else FeatureBlend(contest, seed, alone)
     if contest.winner is Model.KINDS and len((kinds := KindBlend(contest, seed)).placed) >= 3:
         return kinds
     if features is None:
