@@ -79,7 +79,7 @@ def _about_items(
     return questions, scores * _REPEAT_DISCOUNT ** turns(questions[0], scores)
 
 
-def _stakes(sizes: Floats, other_sizes: Floats) -> Floats:
+def _stakes(sizes: Ints, other_sizes: Ints) -> Floats:
     """Return how many doubts about single items it is worth to know whether groups A and B are one kind.
 
     That decides |A|·|B| pairs, and to which of the two one item belongs decides |A| + |B|.
