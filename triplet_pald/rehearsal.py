@@ -4,7 +4,6 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import product
-from numbers import Real
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 import numpy as np
@@ -283,9 +282,11 @@ def _read_questions(questions: Sequence[str] | Mapping[str, float | None], n: in
         task = Task.named(name)
         if task.options >= n:
             raise InputError(f"{name!r} takes {task.options + 1} items, and there are {n}.")
-        if seconds is not None and not (isinstance(seconds, Real) and 0 < seconds < math.inf):
+        if seconds is not None and not (
+            isinstance(seconds, int | float | np.number) and 0 < seconds < math.inf
+        ):
             raise InputError(f"The time for {name!r} is a number of seconds above 0, not {seconds!r}.")
-        kinds.append(_TimedQuestion(name, task, seconds or _assumed_seconds(task), seconds is None))
+        kinds.append(_TimedQuestion(name, task, float(seconds or _assumed_seconds(task)), seconds is None))
     return kinds
 
 
