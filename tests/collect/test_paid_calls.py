@@ -49,7 +49,7 @@ def test_a_failing_distance_keeps_every_finished_pair(failing_call, workers):
         options = {"executor": executor} if workers == "executor" else {"workers": workers}
         study.collect(tp.by_distance(distance), **options)
     paid = len(finished)
-    assert study.collect(tp.by_distance(distance)).calls == len(finished) - paid == 66 - paid + min(paid, 8)
+    assert study.collect(tp.by_distance(distance)).calls == 66 - paid
     np.testing.assert_array_equal(study.analyze().cohesion, tp.analyze_distances(distances).cohesion)
 
 
@@ -169,7 +169,7 @@ def test_ctrl_c_ends_a_run_with_a_hung_call_and_keeps_the_rest(tmp_path, kind, p
         if kind == "--oracle":
             assert study.triplets().rows == 27
         else:
-            assert study.collect(tp.by_distance(lambda a, b: 1.0), source="hanging").calls == 1 + 8
+            assert study.collect(tp.by_distance(lambda a, b: 1.0), source="hanging").calls == 1
 
 
 @pytest.mark.parametrize(

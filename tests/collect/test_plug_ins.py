@@ -110,7 +110,7 @@ def test_measuring_resumes_and_takes_in_new_items():
     with pytest.raises(tp.TripletPaldError, match="Run collect again"):
         study.analyze()
     study.add_items(names(12))
-    assert study.collect(tp.by_distance(distance)).calls == len(seen) - 31 == 66 - 30 + 8
+    assert study.collect(tp.by_distance(distance)).calls == 66 - 30
     assert_same(study.analyze(), tp.analyze_points(POINTS))
     with pytest.raises(tp.TripletPaldError, match="answers differently"):
         study.collect(tp.by_distance(lambda a, b: 1.5), source="distance")

@@ -68,8 +68,7 @@ def store_distances(
     elif isinstance(oracle, PairOracle):
         _check_stored_pairs(oracle, stored, recorder, progress)
         missing = np.tril(np.isnan(stored.values))
-        calls = counted(int(missing.sum()), "more call" if recorder.calls else "call")
-        progress.say(f"Expect {calls} to {recorder.name}: one for each pair.")
+        progress.say(f"Expect {counted(int(missing.sum()), 'call')} to {recorder.name}: one for each pair.")
         workers = worker_count(oracle, workers, executor)
         if workers == 1 and executor is None:
             _store_pairs_in_turn(oracle, missing, recorder)
@@ -87,7 +86,6 @@ def _store_vectors(
     if len(checked):
         progress.say(f"Getting {counted(len(checked), 'stored vector')} again, to check {recorder.name}.")
         vectors, _ = call_oracle(oracle.vectors, names[checked].tolist())
-        recorder.calls += len(checked)
         _require_same(vectors, stored.values[checked], recorder.name)
 
     missing = names[is_missing].tolist()
@@ -98,11 +96,11 @@ def _store_vectors(
         for name, vector in zip(batch, vectors, strict=True):
             recorder.add_vector(recorder.item_ids[name], vector)
         if recorder.save_if_due():
-            recorder.show_progress(recorder.calls / (len(checked) + len(missing)))
+            recorder.show_progress(recorder.calls / len(missing))
 
 
 def _store_pairs_in_turn(oracle: PairOracle, missing: Bools, recorder: Recorder) -> None:
-    pairs, count = _pairs(missing, recorder.item_ids), recorder.calls + int(missing.sum())
+    pairs, count = _pairs(missing, recorder.item_ids), int(missing.sum())
     while recorder.calls < count:
         call_oracle(_measure_for_a_moment, oracle, pairs, recorder)
         if recorder.save_if_due():
@@ -125,7 +123,7 @@ def _store_pairs_side_by_side(
     pool: CallPool[tuple[int, int]],
     progress: Progress,
 ) -> None:
-    pairs, count = _pairs(missing, recorder.item_ids), recorder.calls + int(missing.sum())
+    pairs, count = _pairs(missing, recorder.item_ids), int(missing.sum())
     try:
         while True:
             while pool.has_room and (pair := next(pairs, None)):
@@ -160,7 +158,6 @@ def _check_stored_pairs(
         progress.say(f"Measuring {counted(len(checked), 'stored pair')} again, to check {recorder.name}.")
         names = stored.items
         values = [call_oracle(oracle.measure, names[other], names[item])[0] for item, other in checked]
-        recorder.calls += len(checked)
         _require_same(np.array(values), stored.values[*checked.T], recorder.name)
 
 

@@ -67,8 +67,7 @@ class Collected(NamedTuple):
         reached the level `until`, "exhausted" if no question is left, "contradicted" if an audit caught the
         oracle in an error, and "skipping" if it skipped 100 questions in a row.
     calls : int
-        The questions answered, or the pairs or items measured, in this run. Those that a resumed run asks
-        again, to check the oracle, are among them.
+        The questions answered, or the pairs or items measured, in this run.
     skips : int
         How many of this run's replies were skips.
     total : int
