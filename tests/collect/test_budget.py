@@ -104,11 +104,11 @@ def test_bad_options_are_explained(options, message):
 def test_status_forecasts_answers_participants_and_cost(cli, tmp_path):
     with study_of(24, tmp_path / "study.db") as study:
         assert "no answers yet" in cli("status", tmp_path / "study.db").stdout
-        study.import_answers(survey(24, [honest(clustered())] * 3, 50))
+        study.import_answers(survey(24, [honest(clustered())] * 4, 50))
     found = json.loads(
         cli("status", tmp_path / "study.db", "--level", 0.9, "--cost-per-participant", 2, "--json").stdout
     )
-    assert found["answers"] == 150
+    assert found["answers"] == 200
     fit = tp.analyze(tmp_path / "study.db").fit
     assert (found["settled"], found["tie_agreement"]) == (fit.group_certainty, fit.settled)
     assert 0 < found["settled"] < 0.9
