@@ -88,7 +88,8 @@ def main(release: Path, cases: tuple[str, ...], seed: int) -> None:
                 subprocess.check_output(command, env=os.environ | {"PYTHONPATH": folders})
             )
         table = pd.DataFrame(rows).rename_axis(case)
-        show(case, table.assign(ratio=table["now"] / table["release"]), 3)
+        ratio = (table["now"] / table["release"]).filter(like="seconds")
+        show(case, table.assign(ratio=ratio).astype(object).fillna(""), 3)
 
 
 if __name__ == "__main__":
