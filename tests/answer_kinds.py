@@ -3,7 +3,7 @@
 import numpy as np
 from hypothesis import strategies as st
 
-from triplet_pald.answers import AnswerKind
+from triplet_pald.answer_kinds import AnswerKind
 from triplet_pald.triplets import Choice, Triplets
 
 ITEMS = ["ant", "bee, big", 'cat "Tom"', "007", "=eel", "fox|vixen", "gnü", "[hen]"]

@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests.answer_kinds import ITEMS, answer_lists, as_given, build, rows_of
-from triplet_pald.answers import AnswerKind
+from triplet_pald.answer_kinds import AnswerKind
 from triplet_pald.errors import InputError
 from triplet_pald.triplets import Choice, Triplets
 

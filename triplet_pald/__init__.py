@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from triplet_pald.analyses import compare_raters as compare_raters
     from triplet_pald.analyses import score_features as score_features
-    from triplet_pald.answers import AnswerKind as AnswerKind
+    from triplet_pald.answer_kinds import AnswerKind as AnswerKind
     from triplet_pald.api import analyze as analyze
     from triplet_pald.api import analyze_distances as analyze_distances
     from triplet_pald.api import analyze_points as analyze_points
@@ -42,7 +42,7 @@ __version__ = "0.1.0"
 _EXPORTS = {
     "api": ["analyze", "analyze_distances", "analyze_points", "analyze_similarities"],
     "analyses": ["compare_raters", "score_features"],
-    "answers": ["AnswerKind"],
+    "answer_kinds": ["AnswerKind"],
     "errors": ["TripletPaldError"],
     "files.cblearn": ["from_cblearn", "to_cblearn"],
     "files.reading": ["read_matrix", "read_points", "read_triplets"],

@@ -22,7 +22,7 @@ from triplet_pald.result import Result
 from triplet_pald.triplets import Triplets
 
 if TYPE_CHECKING:
-    from triplet_pald.files.reading import Answers, Measures
+    from triplet_pald.files.reading import Measures, ReadAnswers
 
 
 def analyze(
@@ -217,7 +217,7 @@ def analyze_points(
 
 
 def analyze_read(
-    found: "Answers | Measures",
+    found: "ReadAnswers | Measures",
     options: AnalysisOptions,
     metric: str = "euclidean",
     *,
@@ -225,9 +225,9 @@ def analyze_read(
     texts: Any = None,
 ) -> Result:
     """Analyse what `read_any` found in a file. `metric` applies if that is points."""
-    from triplet_pald.files.reading import Answers
+    from triplet_pald.files.reading import ReadAnswers
 
-    if isinstance(found, Answers):
+    if isinstance(found, ReadAnswers):
         given = found.features if features is None else features
         return _analyze_answers(found.triplets, options, given, texts, Materials(found.content, found.survey))
     has_features = features is not None and features is not False

@@ -19,8 +19,8 @@ from triplet_pald.fits.interface import require_three
 from triplet_pald.groups.agreement import adjusted_rand
 from triplet_pald.progress import Progress
 from triplet_pald.result import Result
+from triplet_pald.sampling.question_kinds import Task
 from triplet_pald.sampling.simulation import Rater, label_rater, simulate_study, simulated_rater
-from triplet_pald.sampling.tasks import Task
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from triplet_pald.answers import AnswerKind, Answers, Responses, checked_responses, joined_responses
+from triplet_pald.answer_kinds import AnswerKind, Answers, Responses, checked_responses, joined_responses
 from triplet_pald.arrays import Bools, Floats, Ints
 from triplet_pald.disk.atomic_write import DEFAULT_MODE
 from triplet_pald.errors import InputError

@@ -9,8 +9,8 @@ from urllib.parse import quote
 from flask import Blueprint, Response, abort, render_template, request
 
 from triplet_pald.survey import jobs, pay
+from triplet_pald.survey.question_handling import task_name
 from triplet_pald.survey.service import HostedStudy
-from triplet_pald.survey.tasks import task_name
 from triplet_pald.triplets import counted_answers
 from triplet_pald.wording import counted
 from triplet_pald_server import forms, messages

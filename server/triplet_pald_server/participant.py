@@ -12,7 +12,7 @@ from pydantic import BaseModel, ConfigDict, Field, StrictBool, StrictInt, Strict
 from pydantic_core import to_json
 
 from triplet_pald.errors import TripletPaldError
-from triplet_pald.survey.flow import ParticipantFlow, RefusalError, Reply
+from triplet_pald.survey.flow import PageReply, ParticipantFlow, RefusalError
 from triplet_pald.survey.service import Service
 from triplet_pald_server.common import (
     CONTENT_POLICY,
@@ -61,7 +61,7 @@ class _Answer(_Body):
     choice: StrictStr | StrictInt | list[StrictInt]
     response_ms: float | None = Field(None, ge=0, le=1e12, allow_inf_nan=False)
 
-    def given_to(self, flow: ParticipantFlow, token: str) -> Reply:
+    def given_to(self, flow: ParticipantFlow, token: str) -> PageReply:
         seconds = None if self.response_ms is None else self.response_ms / 1000
         return flow.answer(token, self.question, self.choice, seconds)
 

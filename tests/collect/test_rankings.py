@@ -9,14 +9,14 @@ from scipy.special import softmax
 
 import triplet_pald as tp
 from tests.simulated import Judge, clustered, names, partition, study_of
-from triplet_pald.answers import AnswerKind
-from triplet_pald.collect.identity import has_changed
-from triplet_pald.collect.positions import PositionTally
+from triplet_pald.answer_kinds import AnswerKind
+from triplet_pald.collect.identity_check import has_changed
+from triplet_pald.collect.position_bias import PositionTally
 from triplet_pald.groups.agreement import adjusted_rand
 from triplet_pald.sampling.option_sets import _choose_options
+from triplet_pald.sampling.question_kinds import Task
 from triplet_pald.sampling.sampler import newcomers
 from triplet_pald.sampling.simulation import SimulatedRater, label_rater, simulate_study, simulated_rater
-from triplet_pald.sampling.tasks import Task
 from triplet_pald.sampling.uniform import random_option_sets
 from triplet_pald.triplets import Reason
 

@@ -7,7 +7,7 @@ import pytest
 import scipy.io
 
 import triplet_pald as tp
-from triplet_pald.answers import AnswerKind
+from triplet_pald.answer_kinds import AnswerKind
 from triplet_pald.files.preview import preview
 
 

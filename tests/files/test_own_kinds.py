@@ -9,7 +9,7 @@ from hypothesis import given, settings
 
 import triplet_pald as tp
 from tests.answer_kinds import EVERY_KIND, ITEMS, answer_lists, as_given, build, rows_of
-from triplet_pald.answers import AnswerKind
+from triplet_pald.answer_kinds import AnswerKind
 from triplet_pald.store.tables import ItemRow
 from triplet_pald.triplets import Source
 

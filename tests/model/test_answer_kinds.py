@@ -13,7 +13,7 @@ from sklearn.metrics import adjusted_rand_score
 import triplet_pald as tp
 from tests.answer_kinds import ITEMS, answer_lists, build
 from tests.simulated import clustered, names
-from triplet_pald.answers import AnswerKind
+from triplet_pald.answer_kinds import AnswerKind
 from triplet_pald.model import likelihood
 from triplet_pald.model.evidence import TYPICAL_LAPSE, Evidence
 from triplet_pald.model.noise_ceiling import noise_ceiling

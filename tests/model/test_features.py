@@ -7,17 +7,17 @@ from scipy.spatial.distance import cdist
 from scipy.special import expit
 
 import triplet_pald as tp
-from triplet_pald.answers import AnswerKind
+from triplet_pald.answer_kinds import AnswerKind
 from triplet_pald.fits.from_answers import AnalysisOptions, fit_answers
 from triplet_pald.groups.agreement import adjusted_rand
 from triplet_pald.groups.partitions import Partitions
 from triplet_pald.model.contest import Contest
 from triplet_pald.model.evidence import Evidence
 from triplet_pald.model.feature_prior import FeaturePrior, ItemFeatures, item_features
-from triplet_pald.model.kind_prior import FAR, KindPrior, kind_prior
-from triplet_pald.model.kind_sweeps import AnswersByItem, TreeState, sweep
-from triplet_pald.model.kinds import KindChain, KindFit
-from triplet_pald.sampling.kind_questions import ranked_kind_questions
+from triplet_pald.model.item_kind_prior import FAR, KindPrior, kind_prior
+from triplet_pald.model.item_kind_sweeps import AnswersByItem, TreeState, sweep
+from triplet_pald.model.item_kinds import KindChain, KindFit
+from triplet_pald.sampling.item_kind_questions import ranked_kind_questions
 from triplet_pald.sampling.sampler import newcomers, next_option_sets
 from triplet_pald.sampling.simulation import label_rater, simulate_study, simulated_rater
 from triplet_pald.sampling.uniform import random_questions

@@ -6,7 +6,7 @@ import sqlalchemy as sa
 import triplet_pald as tp
 from tests.answer_kinds import EVERY_KIND, ITEMS, as_given, build, rows_of
 from tests.store.support import engine_for, load_first_release
-from triplet_pald.answers import AnswerKind
+from triplet_pald.answer_kinds import AnswerKind
 from triplet_pald.store import answers
 from triplet_pald.store.tables import ItemRow
 from triplet_pald.triplets import Choice, Reason

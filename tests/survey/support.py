@@ -14,7 +14,7 @@ import pytest
 from PIL import Image
 
 import triplet_pald as tp
-from triplet_pald.answers import AnswerKind
+from triplet_pald.answer_kinds import AnswerKind
 from triplet_pald.survey.access import Access
 from triplet_pald.survey.management import Survey
 from triplet_pald.survey.settings import Settings

@@ -10,11 +10,11 @@ from triplet_pald.cli import (
     analyze,
     collecting,
     demo,
+    embedding_and_scores,
     features_and_assign,
     inspecting,
-    paper,
-    results,
     storage,
+    study_quality,
     survey,
 )
 from triplet_pald.cli.reading_options import plain_warnings
@@ -44,8 +44,8 @@ class _Commands(click.Group):
         *inspecting.COMMANDS,
         *storage.COMMANDS,
         *analyze.COMMANDS,
-        *results.COMMANDS,
-        *paper.COMMANDS,
+        *study_quality.COMMANDS,
+        *embedding_and_scores.COMMANDS,
     ],
     context_settings={"help_option_names": ["-h", "--help"]},
 )

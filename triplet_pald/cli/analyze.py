@@ -158,11 +158,11 @@ def _analyze_file(
 ) -> "tp.Result":
     """The two steps of `tp.analyze`, taken apart in order to say between them how the file was read."""
     from triplet_pald.api import analyze_read
-    from triplet_pald.files.reading import Answers, read_any
+    from triplet_pald.files.reading import ReadAnswers, read_any
     from triplet_pald.fits.from_answers import AnalysisOptions
 
     found = read_any(path, kind or ("points" if metric else None), reading)
-    if isinstance(found, Answers):
+    if isinstance(found, ReadAnswers):
         _refuse("a table of answers", {"metric": metric})
         for account in found.accounts:
             click.echo(account, err=True)

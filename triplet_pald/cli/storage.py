@@ -19,7 +19,7 @@ from triplet_pald.wording import counted
 @reading_options
 def import_answers(location: str, files: tuple[str, ...], name: str | None, **options: Any) -> None:
     """Add the new answers in files, folders or archives to a study, which is created if need be."""
-    from triplet_pald.files.containers import TABLE_SUFFIXES
+    from triplet_pald.files.formats import TABLE_SUFFIXES
     from triplet_pald.study import import_into
 
     if Path(location).suffix.lower() in (*TABLE_SUFFIXES, ".gz", ".zip"):

@@ -38,14 +38,14 @@ _ABOUT_THE_SCHEMA = re.compile(
 )
 
 
-class Reply(NamedTuple):
+class ChatReply(NamedTuple):
     """What a model said, without its reasoning, and whether the token limit ended it."""
 
     text: str
     is_cut_off: bool = False
 
 
-_REFUSAL = Reply("")
+_REFUSAL = ChatReply("")
 
 
 class _FailedCallError(Exception):
@@ -117,7 +117,7 @@ class ChatClient:
         """Send no more requests, and wake the workers that wait to send one."""
         self._stopped.set()
 
-    def complete(self, messages: list[dict[str, str]], response_format: Any = None) -> Reply:
+    def complete(self, messages: list[dict[str, str]], response_format: Any = None) -> ChatReply:
         """The model's reply, whose text is empty if it refuses. A lasting failure is an error.
 
         A `response_format` takes the place of the one among the preferences, for as long as that is sent.
@@ -154,7 +154,7 @@ class ChatClient:
             key = rf"(?<![A-Za-z0-9]){key}(?![A-Za-z0-9])"
         return re.sub(key, "[key]", text)
 
-    def _request(self, messages: list[dict[str, str]], fields: Mapping[str, Any]) -> Reply:
+    def _request(self, messages: list[dict[str, str]], fields: Mapping[str, Any]) -> ChatReply:
         import openai
 
         try:
@@ -185,7 +185,7 @@ class ChatClient:
                 if isinstance(tokens.get(kind), int):
                     self.usage[kind] += tokens[kind]
 
-    def _reply_in(self, choice: Mapping[str, Any], body: str) -> Reply:
+    def _reply_in(self, choice: Mapping[str, Any], body: str) -> ChatReply:
         message = _object(choice.get("message"))
         finish_reason = str(choice.get("finish_reason")).lower()
         content = message.get("content")
@@ -208,7 +208,7 @@ class ChatClient:
             )
         if not has_spoken or finish_reason in _BROKEN_OFF_REASONS:
             raise _FailedCallError(f"the response holds no finished reply: {body}", _ATTEMPTS_WHEN_GARBLED)
-        return Reply(reply, is_cut_off)
+        return ChatReply(reply, is_cut_off)
 
     def _rejected_preference(self, failure: _FailedCallError, sent: Mapping[str, Any]) -> str | None:
         """The field among those `sent` that the server will not take, if that is what the failure means.

@@ -13,10 +13,10 @@ from numbers import Integral
 from pathlib import Path, PureWindowsPath
 from typing import Any
 
-from triplet_pald.answers import MOST_OPTIONS
+from triplet_pald.answer_kinds import MOST_OPTIONS
 from triplet_pald.errors import InputError, OracleError
 from triplet_pald.items import Item
-from triplet_pald.sampling.tasks import Reply
+from triplet_pald.sampling.question_kinds import Reply
 from triplet_pald.triplets import SKIP, TIE, Choice
 
 ShownQuestion = tuple[str, ...]

@@ -13,7 +13,7 @@ from triplet_pald.arrays import Floats
 from triplet_pald.collect.oracle import Oracle
 from triplet_pald.errors import StoreError
 from triplet_pald.progress import Progress
-from triplet_pald.sampling.tasks import Question, Reply, Task
+from triplet_pald.sampling.question_kinds import Question, Reply, Task
 from triplet_pald.store import answers, leases, measurements, studies
 from triplet_pald.store.database import Database
 from triplet_pald.store.measurements import Measurement

@@ -12,7 +12,13 @@ import numpy as np
 from triplet_pald.collect.calls import CallPool, call_oracle, worker_count
 from triplet_pald.collect.distance_oracles import DistanceOracle
 from triplet_pald.collect.distance_run import check_table_fits, store_distances
-from triplet_pald.collect.identity import CHECK_ROUNDS, Replies, disagreement, has_changed, replies_to_check
+from triplet_pald.collect.identity_check import (
+    CHECK_ROUNDS,
+    Replies,
+    disagreement,
+    has_changed,
+    replies_to_check,
+)
 from triplet_pald.collect.oracle import (
     Oracle,
     ShownQuestion,
@@ -20,14 +26,14 @@ from triplet_pald.collect.oracle import (
     changed_oracle_error,
     require_whole_number,
 )
-from triplet_pald.collect.positions import PositionTally
+from triplet_pald.collect.position_bias import PositionTally
 from triplet_pald.collect.recorder import Recorder
 from triplet_pald.errors import InputError, OracleError
 from triplet_pald.fits.interface import require_three
 from triplet_pald.progress import Progress
 from triplet_pald.sampling.plans import BatchPlan, ListPlan, Plan
+from triplet_pald.sampling.question_kinds import Question, Reply, Task
 from triplet_pald.sampling.strategies import check_size, consistent_plan
-from triplet_pald.sampling.tasks import Question, Reply, Task
 from triplet_pald.store import answers, measurements
 from triplet_pald.store.database import Database
 from triplet_pald.store.feature_vectors import sampler_features, stored_space

@@ -18,7 +18,7 @@ from triplet_pald.arrays import realigned
 from triplet_pald.errors import InputError
 from triplet_pald.progress import followed
 
-Task = TypeVar("Task")
+Argument = TypeVar("Argument")
 Value = TypeVar("Value")
 Calls = Sequence[tuple[Any, ...]]
 """The positional arguments of each call of a task."""
@@ -31,7 +31,7 @@ _worker = threading.local()
 
 
 def map_threads(
-    work: Callable[[Task], Value], tasks: Sequence[Task], label: str | None = None
+    work: Callable[[Argument], Value], tasks: Sequence[Argument], label: str | None = None
 ) -> list[Value]:
     """Return `[work(task) for task in tasks]`, computed on NUMBA_NUM_THREADS threads.
 

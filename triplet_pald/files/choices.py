@@ -6,13 +6,13 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from triplet_pald.answers import MOST_OPTIONS, AnswerKind
+from triplet_pald.answer_kinds import MOST_OPTIONS, AnswerKind
 from triplet_pald.arrays import Bools, Ints
 from triplet_pald.errors import InputError
 from triplet_pald.files.cells import TextColumn, is_missing, is_number, numbers, plain_code, simplified
 from triplet_pald.files.read_options import AmbiguousError
 from triplet_pald.files.rows import TableRows
-from triplet_pald.files.tools import JSPSYCH
+from triplet_pald.files.tool_exports import JSPSYCH
 
 NOTHING, SKIP, TIE, _UNCLEAR = -1, -2, -3, -4
 """What a cell can say besides the place of an option, which counts from 0."""
@@ -32,7 +32,7 @@ ItemsOf = Mapping[TextColumn, Ints]
 """For each column, the position of the item that each cell names, or −1."""
 
 
-class Question(NamedTuple):
+class QuestionColumns(NamedTuple):
     """What the rows ask: the columns of the items shown, and those that pick among the options."""
 
     kind: AnswerKind
@@ -45,7 +45,7 @@ class Question(NamedTuple):
         return [self.anchor, *self.options] if self.anchor else self.options
 
 
-def question_in(rows: TableRows) -> Question:
+def question_in(rows: TableRows) -> QuestionColumns:
     """A winner beside a loser, or an odd one beside two others, is picked by the column that it is in."""
     kinds = {"central": AnswerKind.MOST_CENTRAL, "ranking": AnswerKind.RANKED}
     kind = AnswerKind.NEAREST if "anchor" in rows or "shown" in rows else AnswerKind.ODD_ONE_OUT
@@ -66,10 +66,10 @@ def question_in(rows: TableRows) -> Question:
         options, picks = options + picks, []
     if len(options) < (2 if anchor else 3):
         raise InputError(f"{rows.table.place}: no row lists enough items for a question.")
-    return Question(kind, anchor, options, picks)
+    return QuestionColumns(kind, anchor, options, picks)
 
 
-def read_picks(rows: TableRows, question: Question, items: ItemsOf) -> Ints:
+def read_picks(rows: TableRows, question: QuestionColumns, items: ItemsOf) -> Ints:
     """For each row, the places of its picks in order, then `NOTHING`. The first may be `SKIP` or `TIE`."""
     if not question.picks:
         return np.full((len(rows.open), 1), 0 if question.anchor else 2, np.int8)
@@ -96,7 +96,7 @@ def read_picks(rows: TableRows, question: Question, items: ItemsOf) -> Ints:
     return odd[:, None]
 
 
-def read_votes(rows: TableRows, question: Question) -> Ints | None:
+def read_votes(rows: TableRows, question: QuestionColumns) -> Ints | None:
     """If rows stand for several answers: for each, the votes for every option in turn, then any for a tie.
 
     A row with a count has that in the first place alone, and keeps its picks.

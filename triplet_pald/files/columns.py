@@ -8,13 +8,13 @@ from itertools import product
 from typing import Any, NamedTuple
 
 from triplet_pald.errors import InputError
-from triplet_pald.files import vocabulary
+from triplet_pald.files import column_names
+from triplet_pald.files.answer_kind_columns import KIND_COLUMNS
 from triplet_pald.files.cells import is_number, simplified
-from triplet_pald.files.own_kinds import KIND_COLUMNS
+from triplet_pald.files.column_names import DETAILS, FORMS, ITEM_ROLES, LISTS, ROLES, Family, names_of
 from triplet_pald.files.read_options import Columns, as_list, flags
 from triplet_pald.files.table import Table
-from triplet_pald.files.tools import NEXT, Tool, tool_of
-from triplet_pald.files.vocabulary import DETAILS, FORMS, ITEM_ROLES, LISTS, ROLES, Family, names_of
+from triplet_pald.files.tool_exports import NEXT, Tool, tool_of
 
 Roles = dict[str, list[int]]
 """The positions of each role's columns. A role in `LISTS` has one for each entry, or one that holds the list.
@@ -22,7 +22,7 @@ Any other has several where a row holds several raters' answers, or several tria
 
 TITLE_ROWS = 30
 _OWN_ROLES = {"anchor", "left", "right", "choice", "answer_id", "source_kind", "exclusion"}
-_COUNTED_OTHERWISE = {"left_votes", "odd_votes", "answered_at", *vocabulary.DURATIONS}
+_COUNTED_OTHERWISE = {"left_votes", "odd_votes", "answered_at", *column_names.DURATIONS}
 """A row with its own time is one answer, so a column of counts beside these counts something else."""
 _BEGINNINGS = tuple(name for role in ("anchor", "odd", "central") for name in names_of(role))
 
@@ -93,7 +93,7 @@ class Header:
 
     @cached_property
     def families(self) -> list[Family]:
-        return vocabulary.families(self.free)
+        return column_names.families(self.free)
 
     def cells(self, column: int) -> list[str]:
         """The first cells of a column that are not empty."""
@@ -107,7 +107,7 @@ class Header:
         if ending or role not in self.tool.patterns:
             return named
         matching = [n for n in self.free.values() if re.fullmatch(self.tool.patterns[role], self.keys[n])]
-        matching = [n for n in matching if not vocabulary.is_practice(self.titles[n])]
+        matching = [n for n in matching if not column_names.is_practice(self.titles[n])]
         return named + ([matching] if role in LISTS and matching else [[n] for n in matching])
 
     def layout(self) -> Layout | None:
@@ -129,11 +129,11 @@ class Header:
 
     def _candidates(self) -> Iterator[Roles]:
         """Each way in which the columns make an answer."""
-        endings = [*vocabulary.ENDINGS, *vocabulary.ENDINGS_LAST]
+        endings = [*column_names.ENDINGS, *column_names.ENDINGS_LAST]
         endings = [ending for ending in endings if sum(key.endswith(ending) for key in self.keys) > 1]
         for ending, form in product(endings or [""], FORMS):
             found, keys = {role: self.find(role, ending) for role in form}, {}
-            for other in ("", *vocabulary.ENDINGS_LAST) if "loser" not in form else ():
+            for other in ("", *column_names.ENDINGS_LAST) if "loser" not in form else ():
                 if not found[form[-1]]:  # The answer is an index or a side, and other columns have the names.
                     found[form[-1]], left, right = (self.find(r, other) for r in (form[-1], "left", "right"))
                     keys = {"keys": left[0] + right[0]} if left and right and "left" in form else {}

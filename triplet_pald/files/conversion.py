@@ -9,18 +9,18 @@ from typing import Any
 
 import numpy as np
 
-from triplet_pald.answers import Responses
+from triplet_pald.answer_kinds import Responses
 from triplet_pald.arrays import Ints
 from triplet_pald.errors import InputError
-from triplet_pald.files import choices, details, trials
+from triplet_pald.files import answer_details, choices, trials
+from triplet_pald.files.answer_kind_columns import KIND_COLUMNS, with_own_kinds
 from triplet_pald.files.cells import entries_in, is_missing, on_all_cores, shown_by, simplified
-from triplet_pald.files.choices import NOTHING, SKIP, TIE, ItemsOf, Question
+from triplet_pald.files.choices import NOTHING, SKIP, TIE, ItemsOf, QuestionColumns
 from triplet_pald.files.columns import Layout
-from triplet_pald.files.own_kinds import KIND_COLUMNS, with_own_kinds
 from triplet_pald.files.read_options import Account, Reading, ReadOptions
 from triplet_pald.files.rows import TableRows
 from triplet_pald.files.table import MAX_ROWS, Table, limit_rows
-from triplet_pald.files.tools import JSPSYCH, TOOLS
+from triplet_pald.files.tool_exports import JSPSYCH, TOOLS
 from triplet_pald.hashing import GOLDEN
 from triplet_pald.items import SimilarNames, SimilarNamesError, reconcile
 from triplet_pald.matching.fingerprints import whole_number
@@ -41,10 +41,10 @@ def read_table(table: Table, layout: Layout, options: ReadOptions, known: Collec
     names, items = _items(rows, question, known)
     shown, picks = _shown_and_picked(rows, question, items, len(names))
     votes = choices.read_votes(rows, question)
-    sources, about = details.read_details(rows)
+    sources, about = answer_details.read_details(rows)
     is_tally = votes is not None and not layout.is_own  # A counted row of our own keeps its sides and its id.
     if not is_tally:
-        rows.set_aside(details.duplicates(rows, shown, picks, about), "duplicates")
+        rows.set_aside(answer_details.duplicates(rows, shown, picks, about), "duplicates")
     kept = rows.settle()
     trials.note_unused_columns(rows)
 
@@ -83,7 +83,7 @@ def count_answers(triplets: Triplets, *, are_in_turn: bool = False) -> Counter[s
     return +Counter({name: int(total(rows)) for name, rows in outcomes.items()})
 
 
-def _question_of_trials(rows: TableRows, known: Collection[str]) -> Question:
+def _question_of_trials(rows: TableRows, known: Collection[str]) -> QuestionColumns:
     """What the rows ask, once those that ask nothing are set aside."""
     trials.keep_wanted(rows)
     question, tool = choices.question_in(rows), rows.layout.tool
@@ -103,7 +103,7 @@ def _question_of_trials(rows: TableRows, known: Collection[str]) -> Question:
     return question
 
 
-def _clean(rows: TableRows, question: Question, known: Collection[str]) -> None:
+def _clean(rows: TableRows, question: QuestionColumns, known: Collection[str]) -> None:
     """Undo what other programs do to the items' names."""
 
     def unwrapped(text: str) -> str:
@@ -131,7 +131,7 @@ def _clean(rows: TableRows, question: Question, known: Collection[str]) -> None:
         )
 
 
-def _items(rows: TableRows, question: Question, known: Collection[str]) -> tuple[list[str], ItemsOf]:
+def _items(rows: TableRows, question: QuestionColumns, known: Collection[str]) -> tuple[list[str], ItemsOf]:
     """The sorted ids, and each column's positions among them."""
     spellings = dict.fromkeys(name for column in question.shown for name in column.used(rows.open) if name)
     written = sorted(spellings, key=lambda name: "\xa0" in name)  # The first spelling is kept.
@@ -164,7 +164,9 @@ def _as_known_numbers(names: list[str], known: Collection[str], similar: Similar
     return twins
 
 
-def _shown_and_picked(rows: TableRows, question: Question, items: ItemsOf, n: int) -> tuple[list[Ints], Ints]:
+def _shown_and_picked(
+    rows: TableRows, question: QuestionColumns, items: ItemsOf, n: int
+) -> tuple[list[Ints], Ints]:
     """The items in each column of the question, and each row's picks. Impossible answers are refused."""
     shown = [items[column] for column in question.shown]
     _refuse_incomplete(rows, question, shown)
@@ -180,7 +182,7 @@ def _shown_and_picked(rows: TableRows, question: Question, items: ItemsOf, n: in
     return shown, picks
 
 
-def _refuse_incomplete(rows: TableRows, question: Question, shown: list[Ints]) -> None:
+def _refuse_incomplete(rows: TableRows, question: QuestionColumns, shown: list[Ints]) -> None:
     """Refuse the questions that lack an item. Beyond the third, a question may just have fewer options."""
     for place, column in enumerate(question.shown):
         if shown[place].min(initial=0) < 0:
@@ -190,12 +192,12 @@ def _refuse_incomplete(rows: TableRows, question: Question, shown: list[Ints]) -
         rows.fault(shown[1] == shown[2], lambda row: f"{question.options[0].at(row)!r} is both options")
 
 
-def _told(question: Question, fault: str, row: int) -> str:
+def _told(question: QuestionColumns, fault: str, row: int) -> str:
     shown = [repr(column.at(row)) for column in question.shown if column.at(row)]
     return f"{fault}, in the question about {listed(shown)}" if shown else fault
 
 
-def _responses(question: Question, shown: list[Ints], picks: Ints) -> Responses:
+def _responses(question: QuestionColumns, shown: list[Ints], picks: Ints) -> Responses:
     anchor = shown[0] if question.anchor else np.full(len(picks), -1)
     options = np.stack(shown[-len(question.options) :]).T  # NumPy is slow to sum short rows in C's order.
     return Responses(
@@ -221,7 +223,7 @@ def _each_vote(place: str, votes: Ints) -> tuple[Ints, Ints, Ints]:
 
 
 def _built(
-    place: str, names: list[str], question: Question, shown: list[Ints], picks: Ints, about: Any
+    place: str, names: list[str], question: QuestionColumns, shown: list[Ints], picks: Ints, about: Any
 ) -> Triplets:
     """The triplets that the answers imply. Each has its answer's position as its number."""
     first = picks[:, 0]
@@ -245,8 +247,8 @@ def _identified(rows: TableRows, triplets: Triplets, kept: Ints | slice) -> tupl
         ids = ids.take(np.flatnonzero(rows.open)[triplets.answer])
     if "answer_id" not in rows:
         return triplets, ids
-    own = details.own_answer_numbers(ids)
-    triplets = replace(triplets, answer=details.answer_numbers(ids) if own is None else own)
+    own = answer_details.own_answer_numbers(ids)
+    triplets = replace(triplets, answer=answer_details.answer_numbers(ids) if own is None else own)
     keys = [simplified(title) for title in rows.layout.header]
     if triplets.is_plain and set(KIND_COLUMNS) <= set(keys):
         columns = [rows.text([keys.index(title)]) for title in KIND_COLUMNS]

@@ -19,9 +19,9 @@ from triplet_pald.files.cells import (
     simplified,
     unescape,
 )
+from triplet_pald.files.column_names import families, is_id
 from triplet_pald.files.read_options import ReadOptions, as_list
 from triplet_pald.files.table import Table
-from triplet_pald.files.vocabulary import families, is_id
 
 _LABEL_TITLES = ("", "item", "id", "itemid", "name", "names", "rownames", "index", "unnamed0")
 _TOTALS = ("total", "totals", "grandtotal", "sum")

@@ -4,15 +4,15 @@ import warnings
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from triplet_pald.answers import AnswerKind
+from triplet_pald.answer_kinds import AnswerKind
 from triplet_pald.disk.plain_files import FilePath
 from triplet_pald.errors import InputError
-from triplet_pald.files.containers import tables_among, tables_in
+from triplet_pald.files.column_names import ROLES as ROLES
+from triplet_pald.files.formats import tables_among, tables_in
 from triplet_pald.files.proposals import header_of
 from triplet_pald.files.read_options import AmbiguousError, ReadOptions, flags
-from triplet_pald.files.reading import Answers, Measures, read_any
+from triplet_pald.files.reading import Measures, ReadAnswers, read_any
 from triplet_pald.files.unpacking import unpack
-from triplet_pald.files.vocabulary import ROLES as ROLES
 from triplet_pald.triplets import UNNAMED, Triplets
 from triplet_pald.wording import counted, listed, printable
 
@@ -73,7 +73,7 @@ def preview(path: FilePath, kind: str | None = None, **options: Any) -> Preview:
     """Read a file with the options of `read_triplets`, and the likeliest answer to each question."""
     ReadOptions.of(options)
     chosen = {name: value for name, value in (options | {"kind": kind}).items() if value is not None}
-    found: Answers | Measures | InputError | None = None
+    found: ReadAnswers | Measures | InputError | None = None
     guesses = []
     while found is None:
         options = {name: value for name, value in chosen.items() if name != "kind"}

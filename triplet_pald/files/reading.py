@@ -14,8 +14,8 @@ from triplet_pald.features import Features
 from triplet_pald.files import archives
 from triplet_pald.files.cblearn import from_cblearn
 from triplet_pald.files.columns import find_layout
-from triplet_pald.files.containers import tables_among, tables_in
 from triplet_pald.files.conversion import count_answers, read_table
+from triplet_pald.files.formats import tables_among, tables_in
 from triplet_pald.files.matrices import kind_of, measures_of
 from triplet_pald.files.number_blocks import Block, NoNumbersError, read_block
 from triplet_pald.files.proposals import header_of, unrecognised
@@ -31,7 +31,7 @@ if TYPE_CHECKING:
     from triplet_pald.survey.settings import DatedSettings
 
 
-class Answers(NamedTuple):
+class ReadAnswers(NamedTuple):
     triplets: Triplets
     accounts: list[Account]
     content: Mapping[str, Item]
@@ -164,7 +164,7 @@ def read_points(path: FilePath, *, similar_names: SimilarNames = None, **saved: 
     return measures_of(_block_in(path, ReadOptions.of(saved)), "points", similar_names)
 
 
-def read_any(path: FilePath, kind: str | None, reading: Mapping[str, Any]) -> Answers | Measures:
+def read_any(path: FilePath, kind: str | None, reading: Mapping[str, Any]) -> ReadAnswers | Measures:
     """Read a file as `kind`, or as what it evidently holds."""
     options = ReadOptions.of(reading)
     if kind and kind != "triplets":
@@ -179,7 +179,7 @@ def read_any(path: FilePath, kind: str | None, reading: Mapping[str, Any]) -> An
         parts = [_read_sheets(sheets, options)]
     warn_of(parts)
     first, accounts = parts[0], [part.account for part in parts]
-    return Answers(combined(parts, options), accounts, first.content, first.survey, first.features)
+    return ReadAnswers(combined(parts, options), accounts, first.content, first.survey, first.features)
 
 
 def _unless_answers(sheets: list[Table], options: ReadOptions) -> tuple[Block, str]:

@@ -8,14 +8,14 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from triplet_pald.answers import MOST_OPTIONS
+from triplet_pald.answer_kinds import MOST_OPTIONS
 from triplet_pald.arrays import Bools, Ints
 from triplet_pald.errors import InputError
 from triplet_pald.files.cells import Cells, TextColumn, as_text, entries_in, numbers, on_all_cores, trimmed
+from triplet_pald.files.column_names import DURATIONS, ITEM_ROLES, LISTS
 from triplet_pald.files.columns import Layout
 from triplet_pald.files.read_options import AmbiguousError, ReadOptions
 from triplet_pald.files.table import Table, limit_rows
-from triplet_pald.files.vocabulary import DURATIONS, ITEM_ROLES, LISTS
 from triplet_pald.wording import counted
 
 _VARIED = (*DURATIONS, "answered_at", "answer_id", "row_id", "elapsed")

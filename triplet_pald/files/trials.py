@@ -12,10 +12,10 @@ import pyarrow as pa
 from triplet_pald.arrays import Bools
 from triplet_pald.errors import InputError
 from triplet_pald.files.cells import TextColumn, is_missing, media_in, numbers, simplified
+from triplet_pald.files.column_names import ITEM_ROLES, LIKE_A_PHASE, LIKE_A_RATER, families, is_practice
 from triplet_pald.files.read_options import AmbiguousError, as_list, flags
 from triplet_pald.files.rows import TableRows
-from triplet_pald.files.tools import JSPSYCH
-from triplet_pald.files.vocabulary import ITEM_ROLES, LIKE_A_PHASE, LIKE_A_RATER, families, is_practice
+from triplet_pald.files.tool_exports import JSPSYCH
 from triplet_pald.wording import listed
 
 _NOT_TRIPLETS = ("instructions", "instruction", "consent", "fixation", "feedback", "debrief")

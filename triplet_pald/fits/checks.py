@@ -8,8 +8,8 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from triplet_pald.errors import InputError
+from triplet_pald.files.column_names import is_id
 from triplet_pald.files.matrices import aligned, densified, uncondensed
-from triplet_pald.files.vocabulary import is_id
 from triplet_pald.fits.interface import require_three
 
 Numbers = NDArray[Any]

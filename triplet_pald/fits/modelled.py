@@ -155,7 +155,7 @@ class ModelFit(PlacedFit):
 
     @cached_property
     def depth_intervals(self) -> Floats:
-        """Student's 90% prediction interval from the refits' depths, widened to hold the depth from all answers."""
+        """Student's 90% prediction interval from the refits, widened to hold the depth from all answers."""
         if not self.structured:
             return np.full((self.n, 2), np.nan)
         depths = [refit.depths for refit in self.estimate.refits if refit.depths is not None]

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from triplet_pald.answers import AnswerKind, Responses
+from triplet_pald.answer_kinds import AnswerKind, Responses
 from triplet_pald.arrays import Bools, Ints
 from triplet_pald.triplets import Choice, Triplets, group_rows
 

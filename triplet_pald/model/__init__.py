@@ -11,9 +11,10 @@ nearer to the anchor. `estimate` runs its steps:
 - `saturation` limits a busy source, `raters` weights all, `camps` divides them, and `rater_table` reports;
 - `resampling` measures the uncertainty, and `forecast` says how many more answers would reduce it.
 
-Raters who only tell "same kind or not" have their own model: `kinds`, with `kind_prior` and `kind_sweeps`.
-`features` makes the items' features a prior for both. `contest` compares the two on held-out answers, and
-`blends` holds the estimates that need no n² memory. Start reading at `selection`, which picks one.
+Raters who only tell "same kind or not" have their own model: `item_kinds`, with `item_kind_prior` and
+`item_kind_sweeps`. `feature_prior` makes the items' features a prior for both. `contest` compares the two on
+held-out answers, and `blends` holds the estimates that need no n² memory. Start reading at `selection`, which
+picks one.
 
 A *source* is one rater: a person or a function. The *farness* of an option from an anchor is their
 dissimilarity in units of log-odds. A constant that is given no derivation is an empirical choice, and

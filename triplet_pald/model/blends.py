@@ -18,7 +18,7 @@ from triplet_pald.model.contest import CLEAR_LEAD, Contest, Model
 from triplet_pald.model.estimate import Estimate
 from triplet_pald.model.feature_prior import MOST_ITEMS_IN_FULL, hierarchy_of_points
 from triplet_pald.model.fit import Fit, Hyperparameters, fit_model, placed_items
-from triplet_pald.model.kinds import pairs_worth
+from triplet_pald.model.item_kinds import pairs_worth
 
 _START_SHARE, _GREATEST_START_SHARE = 0.6, 0.4
 """The features' own main groups join the draws with the first share, divided by 1 + the answers for each

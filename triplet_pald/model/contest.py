@@ -1,7 +1,7 @@
 """Held-out answers decide which model describes the raters, and how much the features count.
 
-Three predict the same held-out answers: the kinds (`kinds`), the graded geometry (`fit`), and the features
-alone. The first two also run without the features, so that useless ones are dropped.
+Three predict the same held-out answers: the kinds (`item_kinds`), the graded geometry (`fit`), and the
+features alone. The first two also run without the features, so that useless ones are dropped.
 
 One rule settles every comparison: the default stands unless its rival predicts better, by no margin where the
 rival is the simpler, by a standard error where it is the richer, and by `CLEAR_LEAD` where it would claim a
@@ -23,8 +23,8 @@ from triplet_pald.model.cross_validation import gain_lower_bound, popularity
 from triplet_pald.model.evidence import Evidence
 from triplet_pald.model.feature_prior import FeaturePrior, ItemFeatures
 from triplet_pald.model.fit import MAX_ITEMS, Fit, Hyperparameters, fit_model
-from triplet_pald.model.kind_prior import KindPrior, kind_prior
-from triplet_pald.model.kinds import KindChain, KindFit, feature_slope, pairs_worth
+from triplet_pald.model.item_kind_prior import KindPrior, kind_prior
+from triplet_pald.model.item_kinds import KindChain, KindFit, feature_slope, pairs_worth
 
 FEWEST_ITEMS_FOR_KINDS = 8
 """With fewer, two kinds would have under four items each, and some partition fits almost any answers."""

@@ -11,7 +11,7 @@ from typing import NamedTuple, Self
 import numpy as np
 from scipy.special import log_expit, logit
 
-from triplet_pald.answers import AnswerKind, Answers
+from triplet_pald.answer_kinds import AnswerKind, Answers
 from triplet_pald.arrays import Bools, Floats, Ints
 from triplet_pald.engine.tallies import preferences, split_question_keys, tally_votes
 from triplet_pald.hashing import GOLDEN, Keys, scramble

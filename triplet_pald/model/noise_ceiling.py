@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import logsumexp, softmax
 
-from triplet_pald.answers import MOST_OPTIONS, AnswerKind, Responses
+from triplet_pald.answer_kinds import MOST_OPTIONS, AnswerKind, Responses
 from triplet_pald.arrays import Floats, Ints
 from triplet_pald.hashing import GOLDEN, Keys, scramble
 from triplet_pald.triplets import Choice, Triplets

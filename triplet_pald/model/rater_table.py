@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import bdtrc
 
-from triplet_pald.answers import Answers
+from triplet_pald.answer_kinds import Answers
 from triplet_pald.arrays import Bools, Floats, Ints
 from triplet_pald.groups.gaps import LEVEL
 from triplet_pald.hashing import GOLDEN, scramble

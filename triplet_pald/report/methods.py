@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from triplet_pald import __version__
-from triplet_pald.answers import AnswerKind
+from triplet_pald.answer_kinds import AnswerKind
 from triplet_pald.fits.grouping import count_placed
 from triplet_pald.fits.interface import PaldFit, Quality
 from triplet_pald.groups.gaps import FEWEST_TESTED, LEVEL

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from triplet_pald.answers import AnswerKind
+from triplet_pald.answer_kinds import AnswerKind
 from triplet_pald.fits.interface import PaldFit
 from triplet_pald.report.group_table import labels
 from triplet_pald.triplets import counted_answers

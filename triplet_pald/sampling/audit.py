@@ -14,13 +14,13 @@ import numpy as np
 
 from triplet_pald.arrays import Ints
 from triplet_pald.sampling.plans import Plan
-from triplet_pald.sampling.tasks import Question
+from triplet_pald.sampling.question_kinds import Question
 from triplet_pald.triplets import Choice, Reason, Triplets, question_keys
 from triplet_pald.wording import counted
 
 _ADAPTIVE, _REPEAT, _RIGHT = int(Reason.ADAPTIVE), int(Reason.REPEAT), int(Choice.RIGHT)
 
-Task = Generator[Question, int, None]
+Questioning = Generator[Question, int, None]
 """One anchor's work in one stage. It yields a question, and is sent the `Choice` on it."""
 
 
@@ -58,8 +58,8 @@ class AuditedPlan(Plan):
         self._asked_keys = array("q", answers.question_keys().tobytes())
         self._audits_due = audit_size(self._n) - audited(answers)
         self._implied_choices: dict[Question, int] = {}
-        self._waiting_tasks: Iterator[Task] = iter(())
-        self._tasks: dict[int, Task] = {}
+        self._waiting_tasks: Iterator[Questioning] = iter(())
+        self._tasks: dict[int, Questioning] = {}
         self._ready: deque[Question] = deque()
         self._stages = self._set_up_stages()
 
@@ -92,7 +92,7 @@ class AuditedPlan(Plan):
         elif choice not in (self._implied_choices.pop(question), Choice.SKIP):
             self.contradicted = True
 
-    def _start_tasks(self, tasks: Iterable[Task]) -> None:
+    def _start_tasks(self, tasks: Iterable[Questioning]) -> None:
         self._waiting_tasks = iter(tasks)
 
     def _start_first_audit(self, orders: Sequence[Order]) -> None:

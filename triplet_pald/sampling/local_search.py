@@ -14,7 +14,7 @@ import numpy as np
 from triplet_pald.arrays import Ints
 from triplet_pald.engine.chains import OFF_CHAIN, Chains, chains_of
 from triplet_pald.sampling.anchor_order import MOST_SKIPS, open_positions
-from triplet_pald.sampling.audit import AuditedPlan, Task, calls_between
+from triplet_pald.sampling.audit import AuditedPlan, Questioning, calls_between
 from triplet_pald.sampling.vouching import Vouching, list_lengths, scouts, search_progress
 from triplet_pald.triplets import Choice, Triplets
 
@@ -201,7 +201,7 @@ class LocalSearchPlan(AuditedPlan):
             self._start_tasks(self._visit(self._lists[anchor], vouching, table) for anchor in shuffled)
             yield "round"
 
-    def _begin(self, neighbours: NeighbourList) -> Task:
+    def _begin(self, neighbours: NeighbourList) -> Questioning:
         length = self._lengths[0]
         neighbours.resize(length)
         if len(neighbours.tried) >= length:
@@ -217,7 +217,7 @@ class LocalSearchPlan(AuditedPlan):
         if neighbours.groups:
             yield from self._try(neighbours, items)
 
-    def _visit(self, neighbours: NeighbourList, vouching: Vouching, table: Ints) -> Task:
+    def _visit(self, neighbours: NeighbourList, vouching: Vouching, table: Ints) -> Questioning:
         if not neighbours.groups:
             return
         candidates = vouching.candidates(neighbours.anchor, np.array(neighbours.tried, np.int32))
@@ -226,7 +226,7 @@ class LocalSearchPlan(AuditedPlan):
             yield from self._try(neighbours, candidates.tolist())
             _copy_to(table, neighbours)
 
-    def _try(self, neighbours: NeighbourList, items: list[int]) -> Task:
+    def _try(self, neighbours: NeighbourList, items: list[int]) -> Questioning:
         known = neighbours.known_about(items)
         for item in items:
             yield from self._as_questions(neighbours.anchor, item, neighbours.insert(item, known.get(item)))

@@ -23,8 +23,8 @@ from scipy.special import expit
 from triplet_pald.arrays import Floats, Ints
 from triplet_pald.model.evidence import Evidence
 from triplet_pald.model.feature_prior import FeaturePrior
-from triplet_pald.model.kinds import KindFit
-from triplet_pald.sampling import graded_questions, kind_questions
+from triplet_pald.model.item_kinds import KindFit
+from triplet_pald.sampling import graded_questions, item_kind_questions
 from triplet_pald.sampling.uniform import options_around
 
 _CANDIDATES_PER_QUESTION, _POOL_PER_OPTION = 3, 3
@@ -90,7 +90,7 @@ def ranked_kind_sets(
     """
     n, firmness = evidence.n, fit.partitions.firmness(fit.partitions.consensus)
     # An option learns as much as an anchor here, and a pair shows three items for each time as an anchor.
-    unseen = kind_questions.UNSEEN_DOUBT * np.maximum(
+    unseen = item_kind_questions.UNSEEN_DOUBT * np.maximum(
         0.5 ** (evidence.appearances() / 3), _LEAST_UNSEEN_SHARE
     )
     doubt = np.maximum(1 - firmness, 0) + unseen
@@ -99,10 +99,10 @@ def ranked_kind_sets(
     )
     anchor = subject.copy()
     if len(anchors) == n:
-        anchor[::2] = kind_questions.companions(fit.kinds, subject[::2], firmness, random)
+        anchor[::2] = item_kind_questions.companions(fit.kinds, subject[::2], firmness, random)
 
     def companions(by: Floats, each: int) -> Ints:
-        return kind_questions.companions(fit.kinds, anchor.repeat(each), by, random).reshape(-1, each)
+        return item_kind_questions.companions(fit.kinds, anchor.repeat(each), by, random).reshape(-1, each)
 
     anywhere = options_around(anchor, n, options, random)
     pools = np.column_stack(
@@ -122,7 +122,7 @@ def _ranked_sets(anchor: Ints, pools: Ints, options: int, beliefs: _Beliefs) -> 
     blocks = [slice(start, start + step) for start in range(0, len(anchor), step)]
     filled = [_choose_options(anchor[block, None], pools[block], options, beliefs) for block in blocks]
     chosen, scores = (np.concatenate(parts) for parts in zip(*filled, strict=True))
-    order = np.argsort(-scores * _REPEAT_DISCOUNT ** kind_questions.turns(anchor, scores))
+    order = np.argsort(-scores * _REPEAT_DISCOUNT ** item_kind_questions.turns(anchor, scores))
     return np.vstack([anchor, chosen.T])[:, order]
 
 

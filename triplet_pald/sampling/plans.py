@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from triplet_pald.arrays import Floats
-from triplet_pald.sampling.tasks import Question, Reply, Task
+from triplet_pald.sampling.question_kinds import Question, Reply, Task
 from triplet_pald.sampling.uniform import OptionSets, unasked_option_sets
 from triplet_pald.triplets import Choice, Triplets
 

@@ -1,8 +1,9 @@
 """Adaptive sampling: choosing the next batch of questions, for people and functions alike.
 
-Held-out answers tell which model describes the raters, and that model ranks the candidates: `kind_questions`
-for raters who tell kinds, and `graded_questions` for the others. With more than two options, `option_sets`
-does so for both. Items that were added late come first, and features are probed before they are followed.
+Held-out answers tell which model describes the raters, and that model ranks the candidates:
+`item_kind_questions` for raters who tell kinds, and `graded_questions` for the others. With more than two
+options, `option_sets` does so for both. Items that were added late come first, and features are probed before
+they are followed.
 
 Within these modules, questions are arrays with a row of anchors, and then a row for each option. Answers
 are counted in `pairs_worth`. Constants that give no other origin were chosen on simulated studies, and
@@ -16,9 +17,9 @@ from triplet_pald.arrays import Bools, Floats, Ints
 from triplet_pald.model.contest import CLEAR_LEAD, FEWEST_ITEMS_FOR_KINDS, TELLING_Z, Contest
 from triplet_pald.model.evidence import Evidence
 from triplet_pald.model.feature_prior import MOST_ITEMS_IN_FULL, ItemFeatures, item_features
-from triplet_pald.model.kinds import KindChain, pairs_worth
+from triplet_pald.model.item_kinds import KindChain, pairs_worth
 from triplet_pald.sampling.graded_questions import ranked_candidates, spread_out
-from triplet_pald.sampling.kind_questions import ranked_kind_questions
+from triplet_pald.sampling.item_kind_questions import ranked_kind_questions
 from triplet_pald.sampling.option_sets import ranked_graded_sets, ranked_kind_sets
 from triplet_pald.sampling.uniform import (
     OptionSets,

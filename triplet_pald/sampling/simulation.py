@@ -9,11 +9,11 @@ from numpy.typing import ArrayLike
 from scipy.optimize import brentq
 from scipy.special import expit, logit
 
-from triplet_pald.answers import AnswerKind
+from triplet_pald.answer_kinds import AnswerKind
 from triplet_pald.arrays import Floats, Ints
 from triplet_pald.errors import InputError
 from triplet_pald.sampling.plans import BatchPlan
-from triplet_pald.sampling.tasks import Question, Reply, Task
+from triplet_pald.sampling.question_kinds import Question, Reply, Task
 from triplet_pald.sampling.uniform import random_questions
 from triplet_pald.triplets import Choice, Questions, Source, Triplets
 

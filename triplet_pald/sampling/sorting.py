@@ -11,9 +11,9 @@ import numpy as np
 from triplet_pald.arrays import Floats
 from triplet_pald.engine.tallies import preferences, tally_votes
 from triplet_pald.sampling.anchor_order import AnchorOrder, orders_from_answers
-from triplet_pald.sampling.audit import AuditedPlan, Task, calls_between, sorting_bound
+from triplet_pald.sampling.audit import AuditedPlan, Questioning, calls_between, sorting_bound
 from triplet_pald.sampling.order_prediction import OrderPredictor, PositionModel
-from triplet_pald.sampling.tasks import Question
+from triplet_pald.sampling.question_kinds import Question
 from triplet_pald.triplets import Triplets
 
 _LANDMARKS = 9
@@ -70,7 +70,7 @@ class SortingPlan(AuditedPlan):
         self._start_last_audit(self._orders)
         yield "last audit"
 
-    def _sort_at_random(self, order: AnchorOrder) -> Task:
+    def _sort_at_random(self, order: AnchorOrder) -> Questioning:
         """Plain binary insertion of random items."""
         wanted = _LANDMARKS if self._n >= _FEWEST_ITEMS_TO_PREDICT else self._n
         shuffled = self._random.permutation(np.flatnonzero(order.waiting))
@@ -78,7 +78,7 @@ class SortingPlan(AuditedPlan):
             uniform = np.linspace(0, 1, len(order.groups) + 2)
             yield from self._insert(order, item, uniform)
 
-    def _sort_as_predicted(self, order: AnchorOrder) -> Task:
+    def _sort_as_predicted(self, order: AnchorOrder) -> Questioning:
         """Insert the waiting items from near to far, each searching first where it is expected."""
         if order.placed <= _LANDMARKS:
             order.begin_again()

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 from sqlalchemy import Connection, Select, exists, func, or_, select
 
-from triplet_pald.answers import AnswerKind, Responses, in_rows, unpadded
+from triplet_pald.answer_kinds import AnswerKind, Responses, in_rows, unpadded
 from triplet_pald.arrays import Ints
 from triplet_pald.errors import StoreError
 from triplet_pald.store.database import Database

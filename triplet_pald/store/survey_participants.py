@@ -16,7 +16,7 @@ from typing import Any, NamedTuple, NotRequired, TypedDict, TypeVar
 from pydantic_core import from_json, to_json
 from sqlalchemy import Connection, case, func, select
 
-from triplet_pald.answers import AnswerKind
+from triplet_pald.answer_kinds import AnswerKind
 from triplet_pald.store.answers import ANSWER_COLUMNS
 from triplet_pald.store.database import Database
 from triplet_pald.store.survey_tables import ParticipantRow, PaymentRow

@@ -20,7 +20,7 @@ from triplet_pald.store.survey_participants import (
 )
 from triplet_pald.store.tables import now
 from triplet_pald.survey import agenda as agendas
-from triplet_pald.survey import pay, tasks
+from triplet_pald.survey import pay, question_handling
 from triplet_pald.survey.admission import Admission
 from triplet_pald.survey.management import Survey
 from triplet_pald.survey.question_queue import QuestionQueue
@@ -28,7 +28,7 @@ from triplet_pald.survey.snapshot import Snapshot
 from triplet_pald.triplets import Reason, new_answer_numbers
 
 T = TypeVar("T")
-Reply = dict[str, Any]
+PageReply = dict[str, Any]
 
 _MOST_BROKEN_ITEMS = 10
 _TURNED_AWAY = {
@@ -77,7 +77,9 @@ class ParticipantFlow:
         self._admission = Admission()
         self._answer_numbers: list[int] = []
 
-    def answer(self, token: str, question: str, choice: tasks.Chosen, seconds: float | None) -> Reply:
+    def answer(
+        self, token: str, question: str, choice: question_handling.Chosen, seconds: float | None
+    ) -> PageReply:
         """Store the answer to an issued question, even if the session has ended since.
 
         Parameters
@@ -111,7 +113,7 @@ class ParticipantFlow:
         snapshot: Snapshot,
         token: str,
         serial: int,
-        choice: tasks.Chosen,
+        choice: question_handling.Chosen,
         seconds: float | None,
     ) -> Participant:
         participant = _holder_of_question(store, token, serial)
@@ -121,12 +123,12 @@ class ParticipantFlow:
         asked = tuple(entry[1:])
         if snapshot.shown.keys() >= set(asked[:-1]):
             try:
-                rows = tasks.rows_of(choice, snapshot.settings_of[participant.version_id], asked)
+                rows = question_handling.rows_of(choice, snapshot.settings_of[participant.version_id], asked)
             except InputError as error:
                 raise RefusalError("bad_request", str(error)) from error
             store.add_answer(participant, asked, rows, self._new_answer_number(), seconds)
             participant.answered += 1
-            if asked[-1] == Reason.CHECK and not tasks.passes_check(rows):
+            if asked[-1] == Reason.CHECK and not question_handling.passes_check(rows):
                 participant.failed_checks += 1
         else:
             # Undoing an import has taken one of the items out of the study.
@@ -173,7 +175,7 @@ class ParticipantFlow:
             self._advance(store, snapshot, participant)
         return participant
 
-    def report_broken(self, token: str, question: str, positions: Sequence[int]) -> Reply:
+    def report_broken(self, token: str, question: str, positions: Sequence[int]) -> PageReply:
         """Replace the present question, whose media at these positions did not load. Any anchor is at 0."""
         serial = _serial(token, question)
         return self._reply(*self._transact(self._store_fault, token, serial, positions))
@@ -200,7 +202,7 @@ class ParticipantFlow:
         address: str,
         version: int | None = None,
         condition: str | None = None,
-    ) -> Reply:
+    ) -> PageReply:
         """Give a place to someone who consents, or take up where they left off.
 
         Parameters
@@ -275,7 +277,7 @@ class ParticipantFlow:
         self._advance(store, snapshot, newcomer)
         return newcomer
 
-    def resume(self, external_id: str, address: str = "") -> Reply:
+    def resume(self, external_id: str, address: str = "") -> PageReply:
         """Where someone stands, without making them a participant. Empty for a newcomer who may consent."""
         snapshot, participant = self._transact(self._find, external_id, address, check=True)
         return self._welcome(snapshot, participant) if participant else {}
@@ -313,11 +315,11 @@ class ParticipantFlow:
             except IndexError:
                 self._answer_numbers = new_answer_numbers(1024).tolist()
 
-    def _reply(self, snapshot: Snapshot, participant: Participant) -> Reply:
+    def _reply(self, snapshot: Snapshot, participant: Participant) -> PageReply:
         settings = snapshot.settings_of[participant.version_id]
         session = _session(participant.token)
         entries = participant.agenda["queue"][: agendas.ISSUED_AT_ONCE]
-        questions = [tasks.as_shown(snapshot, settings, session, entry) for entry in entries]
+        questions = [question_handling.as_shown(snapshot, settings, session, entry) for entry in entries]
         return {
             "question": questions[0] if questions else None,
             "upcoming": questions[1:],
@@ -326,10 +328,10 @@ class ParticipantFlow:
             "ending": None if participant.state is State.IN_PROGRESS else self._ending(snapshot, participant),
         }
 
-    def _ending(self, snapshot: Snapshot, participant: Participant) -> Reply:
+    def _ending(self, snapshot: Snapshot, participant: Participant) -> PageReply:
         return pay.recorded_ending(snapshot, participant)
 
-    def _welcome(self, snapshot: Snapshot, participant: Participant) -> Reply:
+    def _welcome(self, snapshot: Snapshot, participant: Participant) -> PageReply:
         settings = snapshot.settings_of[participant.version_id]
         practice = []
         has_items = len(snapshot.in_use) >= settings.items_shown
@@ -337,7 +339,7 @@ class ParticipantFlow:
             random = agendas.generator(settings, participant.agenda)
             for serial in range(settings.practice):
                 entry = [serial, *random.sample(snapshot.in_use, settings.items_shown), Reason.RANDOM]
-                practice.append(tasks.as_shown(snapshot, settings, "practice", entry))
+                practice.append(question_handling.as_shown(snapshot, settings, "practice", entry))
         return {
             "token": participant.token,
             "session": _session(participant.token),

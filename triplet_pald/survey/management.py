@@ -20,6 +20,7 @@ from triplet_pald.store.survey_participants import Headcount, OutdatedError, Par
 from triplet_pald.store.tables import now
 from triplet_pald.study import Study
 from triplet_pald.survey import pay
+from triplet_pald.survey.question_handling import task_name
 from triplet_pald.survey.settings import Settings
 from triplet_pald.survey.settings_file import (
     SettingsChange,
@@ -30,7 +31,6 @@ from triplet_pald.survey.settings_file import (
     write_toml,
 )
 from triplet_pald.survey.snapshot import Snapshot
-from triplet_pald.survey.tasks import task_name
 from triplet_pald.wording import listed
 
 T = TypeVar("T")

@@ -13,7 +13,7 @@ from triplet_pald.store.survey_participants import (
     ParticipantStore,
     PlaceHolder,
 )
-from triplet_pald.survey.flow import ParticipantFlow, Reply
+from triplet_pald.survey.flow import PageReply, ParticipantFlow
 from triplet_pald.survey.management import Survey
 from triplet_pald.survey.question_queue import QuestionQueue
 from triplet_pald.survey.snapshot import Snapshot
@@ -41,7 +41,7 @@ class PreviewFlow(ParticipantFlow):
     def _is_open(self, snapshot: Snapshot) -> bool:
         return True
 
-    def _ending(self, snapshot: Snapshot, participant: Participant) -> Reply:
+    def _ending(self, snapshot: Snapshot, participant: Participant) -> PageReply:
         return {"outcome": participant.state.value, "code": "PREVIEW", "redirect": None}
 
 

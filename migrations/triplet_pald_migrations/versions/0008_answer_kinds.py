@@ -7,7 +7,7 @@ import numpy as np
 import sqlalchemy as sa
 from alembic import op
 
-from triplet_pald.answers import unpadded
+from triplet_pald.answer_kinds import unpadded
 from triplet_pald.matching.unlabelled_kinds import with_kinds_recognised
 from triplet_pald.triplets import Triplets
 

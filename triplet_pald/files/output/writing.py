@@ -20,9 +20,9 @@ from triplet_pald.disk.atomic_write import DEFAULT_MODE, atomic_write
 from triplet_pald.disk.local_paths import ids_without_folders
 from triplet_pald.disk.plain_files import FilePath
 from triplet_pald.errors import InputError
+from triplet_pald.files.answer_kind_columns import kind_columns
 from triplet_pald.files.output.encoders import SUFFIXES, encode
 from triplet_pald.files.output.published_sources import published_sources
-from triplet_pald.files.own_kinds import kind_columns
 from triplet_pald.matching.fingerprints import numbered
 from triplet_pald.triplets import Choice, Reason, Triplets
 

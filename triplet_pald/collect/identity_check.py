@@ -5,8 +5,8 @@ from itertools import combinations
 import numpy as np
 from scipy.special import bdtrc
 
-from triplet_pald.answers import AnswerKind
-from triplet_pald.sampling.tasks import Question, Reply
+from triplet_pald.answer_kinds import AnswerKind
+from triplet_pald.sampling.question_kinds import Question, Reply
 from triplet_pald.triplets import Choice, Reason, Triplets
 
 CHECK_ROUNDS = 3

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from triplet_pald.answers import MOST_OPTIONS, AnswerKind
+from triplet_pald.answer_kinds import MOST_OPTIONS, AnswerKind
 from triplet_pald.arrays import Ints
 from triplet_pald.errors import InputError
 from triplet_pald.sampling.uniform import keys_of

@@ -1,6 +1,6 @@
 """The roles that a column can play, the sets of them that make an answer, and their common names.
 
-Names are compared without case, spaces or punctuation. Those of particular tools are in `tools`.
+Names are compared without case, spaces or punctuation. Those of particular tools are in `tool_exports`.
 """
 
 import re
@@ -11,7 +11,7 @@ from string import ascii_lowercase
 from typing import NamedTuple
 
 from triplet_pald.files.cells import simplified
-from triplet_pald.files.tools import TOOLS
+from triplet_pald.files.tool_exports import TOOLS
 
 NAMES = {
     "anchor": "anchor center centre reference head target ref query probe stimulus",

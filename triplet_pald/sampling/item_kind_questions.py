@@ -13,7 +13,7 @@ from scipy.special import entr, expit, log_expit, logit
 
 from triplet_pald.arrays import Floats, Ints
 from triplet_pald.model.evidence import Evidence
-from triplet_pald.model.kinds import KindFit
+from triplet_pald.model.item_kinds import KindFit
 
 _CANDIDATES_PER_QUESTION = 8
 """More candidates find slightly better questions, and each takes a pass over the draws."""

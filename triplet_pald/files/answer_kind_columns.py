@@ -12,7 +12,7 @@ from functools import cache
 import numpy as np
 import pandas as pd
 
-from triplet_pald.answers import MOST_OPTIONS, AnswerKind, Responses, padded, unpadded
+from triplet_pald.answer_kinds import MOST_OPTIONS, AnswerKind, Responses, padded, unpadded
 from triplet_pald.arrays import Bools, Ints
 from triplet_pald.matching.fingerprints import mix, whole_number
 from triplet_pald.triplets import Choice, Triplets, in_order

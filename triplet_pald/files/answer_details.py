@@ -13,8 +13,8 @@ from numpy.typing import NDArray
 
 from triplet_pald.arrays import Bools, Floats, Ints
 from triplet_pald.files.cells import DAY_AND_MONTH, Cells, as_text, simplified, times
+from triplet_pald.files.column_names import DURATIONS
 from triplet_pald.files.rows import TableRows
-from triplet_pald.files.vocabulary import DURATIONS
 from triplet_pald.triplets import MINUTE, UNNAMED, Reason, Source
 
 _REASONS = {

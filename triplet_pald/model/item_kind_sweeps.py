@@ -1,4 +1,4 @@
-"""Gibbs sampling of the tree of `kind_prior`, given the answers.
+"""Gibbs sampling of the tree of `item_kind_prior`, given the answers.
 
 A node moves with all the items below it. So one kind of step corrects a single item, moves a cell, and merges
 or splits whole groups. A sweep takes time in proportion to the answers and the nodes, times the levels.
@@ -10,7 +10,7 @@ import numpy as np
 
 from triplet_pald.arrays import Floats, Ints
 from triplet_pald.engine.kernels import inlined, kernel
-from triplet_pald.model.kind_prior import FAR, NEAR, OWN, KindPrior
+from triplet_pald.model.item_kind_prior import FAR, NEAR, OWN, KindPrior
 
 _UNUSED_KIND = -1
 _LEAST_LOG_ODDS = -600.0

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from triplet_pald.sampling.tasks import Reply
+from triplet_pald.sampling.question_kinds import Reply
 from triplet_pald.triplets import Choice, Triplets
 
 _LEFT, _RIGHT = int(Choice.LEFT), int(Choice.RIGHT)

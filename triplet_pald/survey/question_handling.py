@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from triplet_pald.answers import AnswerKind, checked_responses
+from triplet_pald.answer_kinds import AnswerKind, checked_responses
 from triplet_pald.errors import InputError
 from triplet_pald.store.answers import rows_of_answer
 from triplet_pald.store.survey_participants import Asked, Entry

@@ -16,7 +16,7 @@ from triplet_pald.errors import InputError
 from triplet_pald.files.cells import cell_text, is_number
 from triplet_pald.files.delimited import delimited_table
 from triplet_pald.files.table import Table, limit_cells, limit_rows, of_array, of_rows, of_variables
-from triplet_pald.files.tools import JATOS_RESULT, next_records, psiz_columns
+from triplet_pald.files.tool_exports import JATOS_RESULT, next_records, psiz_columns
 from triplet_pald.files.unpacking import File, limit_size, open_zip
 
 _REFUSED = {

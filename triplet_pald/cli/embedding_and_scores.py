@@ -10,7 +10,7 @@ import click
 import triplet_pald as tp
 from triplet_pald.cli.options import force_option, json_option, name_option, seed_option, sources_option
 from triplet_pald.cli.reading_options import plain_warnings, reading_options
-from triplet_pald.cli.results import check_picture, save_picture
+from triplet_pald.cli.study_quality import check_picture, save_picture
 from triplet_pald.disk.atomic_write import DEFAULT_MODE, mode_of_outputs
 from triplet_pald.disk.local_paths import names_without_folders
 from triplet_pald.disk.plain_files import names_a_study
@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 
-class _Job:
+class _Analysis:
     """What every command here is given: where the answers are and how to read them, and what to put out."""
 
     def __init__(
@@ -50,7 +50,7 @@ class _Job:
 
 
 def _command(name: str) -> Callable[[Callable[..., None]], click.Command]:
-    """Make a command whose first argument is the answers, with the options that `_Job` takes."""
+    """Make a command whose first argument is the answers, with the options that `_Analysis` takes."""
 
     def decorate(function: Callable[..., None]) -> click.Command:
         out_option = click.option("--out", metavar="PICTURE", help="Draw it, as .png, .svg or .pdf.")
@@ -86,7 +86,7 @@ def embedding(sources: tuple[str, ...], seed: int, **options: Any) -> None:
     """Describe the axes of the geometry that fits the answers, by the items at their ends."""
     from triplet_pald.report.export import geometry
 
-    job = _Job(**options)
+    job = _Analysis(**options)
     result = job.analyze(sources=sources or None, seed=seed, method="model")
     if not result.structured:
         raise InputError("The answers show no structure, so there is no embedding.")
@@ -98,7 +98,7 @@ def embedding(sources: tuple[str, ...], seed: int, **options: Any) -> None:
 @sources_option
 def score(test: str, sources: tuple[str, ...], seed: int, **options: Any) -> None:
     """Fit the answers of STUDY_OR_FILE, and say how many of those in TEST_FILE the fit predicts."""
-    job = _Job(**options)
+    job = _Analysis(**options)
     held_out = tp.read_triplets(test, **job.reading)
     found = job.analyze(sources=sources or None, seed=seed).score(held_out)
     job.give_out(found.summary(), found.to_dict(), found.plot)
@@ -115,7 +115,7 @@ def score(test: str, sources: tuple[str, ...], seed: int, **options: Any) -> Non
 @sources_option
 def score_features(features: str, metric: str, sources: tuple[str, ...], seed: int, **options: Any) -> None:
     """Say how well the vectors in FEATURES_FILE, with an id on each row, match the answers."""
-    job = _Job(**options)
+    job = _Analysis(**options)
     vectors = tp.by_vectors(tp.read_points(features), metric)
     found = tp.score_features(job.triplets, vectors, sources=sources or None, seed=seed)
     job.give_out(found.summary(), found.to_dict(), found.plot)
@@ -130,7 +130,7 @@ def compare_raters(first: str | None, second: str | None, seed: int, **options: 
     Each is a condition, 'people', 'functions', or sources with commas between them. By default they are the
     raters' two conditions.
     """
-    job = _Job(**options)
+    job = _Analysis(**options)
     known = {word for source in job.triplets.sources for word in (source.name, source.condition)}
     one, other = (given if given is None or given in known else given.split(",") for given in (first, second))
     found = tp.compare_raters(job.triplets, one, other, seed=seed)
@@ -141,7 +141,7 @@ def compare_raters(first: str | None, second: str | None, seed: int, **options: 
 @sources_option
 def rater_map(sources: tuple[str, ...], seed: int, **options: Any) -> None:
     """List each rater's weights on the axes of the common geometry, as in INDSCAL."""
-    job = _Job(**options)
+    job = _Analysis(**options)
     found = job.analyze(sources=sources or None, seed=seed).rater_map()
     names = names_without_folders(found.weights.index)
     table = found.weights.rename(index=printable).to_string(float_format="{:.2f}".format)
