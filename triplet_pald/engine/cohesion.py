@@ -17,10 +17,11 @@ from triplet_pald.engine.kernels import inlined, kernel
 from triplet_pald.engine.orders import Orders
 from triplet_pald.engine.simd import LANES, add_products, load, minus_two_where, splat, support_values, total
 
-_TILE_ROWS = 24
 TILE_COLUMNS = 2048
-"""The terms that are summed at once. Long runs spread the cost of starting and ending a sum. At this length
-a tile's rows still fit the second-level cache, and float32 sums stay within 1e-6."""
+"""The most terms that are summed at once, which keeps float32 sums within 1e-6."""
+_TIED_TILE, _UNTIED_TILE = (16, TILE_COLUMNS), (48, TILE_COLUMNS // 2)
+"""The rows and columns of a tile, which fits the second-level cache. Long rows spread the cost of starting
+and ending a sum. The untied path reads three rows at once, which must fit the first-level cache."""
 _MOST_ITEMS_IN_FLOAT64 = 1000
 
 
@@ -133,39 +134,40 @@ def fill_cohesion(
     cohesion
         The whole n × n matrix, to write into.
     """
-    # Within a tile, i counts the rows w and j the rows x.
-    c_xw, c_wx = np.empty((_TILE_ROWS, _TILE_ROWS)), np.empty((_TILE_ROWS, _TILE_ROWS))
-    untied = np.empty((_TILE_ROWS + 1, _TILE_ROWS), np.bool_)
-    for w0 in range(0, len(w_weights), _TILE_ROWS):
-        first_x = w0 if xs.start == ws.start else 0
-        for x0 in range(first_x, len(x_weights), _TILE_ROWS):
-            w_count, x_count = min(_TILE_ROWS, len(w_weights) - w0), min(_TILE_ROWS, len(x_weights) - x0)
-            c_xw[:], c_wx[:], untied[:] = 0.0, 0.0, False
-            for i in range(w_count):
-                for j in range(x_count):
-                    untied[i, j] = x_untied[x0 + j, ws.start + w0 + i] & w_untied[w0 + i, xs.start + x0 + j]
-
-            for y in range(0, xs.n, TILE_COLUMNS):
-                stop = min(y + TILE_COLUMNS, xs.n)
-                for i in range(0, w_count, 2):
-                    for j in range(x_count):
-                        if untied[i, j] and untied[i + 1, j]:
-                            sums = _untied_cohesion(xs, ws, x0 + j, w0 + i, x_weights, w_weights, y, stop)
-                            c_xw[i, j] += sums[0]
-                            c_wx[i, j] += sums[1]
-                            c_xw[i + 1, j] += sums[2]
-                            c_wx[i + 1, j] += sums[3]
-                            continue
-                        for k in range(i, min(i + 2, w_count)):
-                            weights = (x_weights, x0 + j, w_weights, w0 + k)
-                            xw_terms, wx_terms = pair_cohesion(xs, ws, x0 + j, w0 + k, weights, y, stop)
-                            c_xw[k, j] += xw_terms
-                            c_wx[k, j] += wx_terms
-
-            # Two loops, so that each writes along the rows of the large matrix.
-            for i in range(w_count):
-                for j in range(x_count):
-                    cohesion[ws.start + w0 + i, xs.start + x0 + j] = c_wx[i, j]
+    rows, columns = _UNTIED_TILE if 2 * x_untied[0].sum() > xs.n else _TIED_TILE
+    # A tile of rows x stays in the cache while all rows w pass by. Within it, j counts the rows x.
+    w_count = len(w_weights)
+    c_xw, c_wx = np.empty((w_count, rows)), np.empty((w_count, rows))
+    untied = np.empty((w_count + 1, rows), np.bool_)
+    for x0 in range(0, len(x_weights), rows):
+        x_count = min(rows, len(x_weights) - x0)
+        first_w = x0 if xs.start == ws.start else 0
+        c_xw[:], c_wx[:], untied[:] = 0.0, 0.0, False
+        for w in range(first_w, w_count):
             for j in range(x_count):
-                for i in range(w_count):
-                    cohesion[xs.start + x0 + j, ws.start + w0 + i] = c_xw[i, j]
+                untied[w, j] = x_untied[x0 + j, ws.start + w] & w_untied[w, xs.start + x0 + j]
+
+        for y in range(0, xs.n, columns):
+            stop = min(y + columns, xs.n)
+            for v in range(first_w, w_count, 2):
+                for j in range(x_count):
+                    if untied[v, j] and untied[v + 1, j]:
+                        sums = _untied_cohesion(xs, ws, x0 + j, v, x_weights, w_weights, y, stop)
+                        c_xw[v, j] += sums[0]
+                        c_wx[v, j] += sums[1]
+                        c_xw[v + 1, j] += sums[2]
+                        c_wx[v + 1, j] += sums[3]
+                        continue
+                    for w in range(v, min(v + 2, w_count)):
+                        weights = (x_weights, x0 + j, w_weights, w)
+                        xw_terms, wx_terms = pair_cohesion(xs, ws, x0 + j, w, weights, y, stop)
+                        c_xw[w, j] += xw_terms
+                        c_wx[w, j] += wx_terms
+
+        # Two loops, so that each writes along the rows of the large matrix.
+        for w in range(first_w, w_count):
+            for j in range(x_count):
+                cohesion[ws.start + w, xs.start + x0 + j] = c_wx[w, j]
+        for j in range(x_count):
+            for w in range(first_w, w_count):
+                cohesion[xs.start + x0 + j, ws.start + w] = c_xw[w, j]

@@ -283,25 +283,13 @@ def _standardised(points: Floats, chosen: Ints) -> Floats:
     return standard
 
 
-def _cell_count(n: int) -> int:
-    """Return into how many cells `n` points are parted.
-
-    Finding a point's probes costs one comparison for each cell, and searching them n / cells for each probe,
-    so the count grows as √n. In a very large set the fewest probes would then hold more than `_CANDIDATES`.
-    Recall follows the number of probes far more than their size, so there the cells are made smaller.
-
-    >>> _cell_count(100_000), _cell_count(1_000_000)
-    (474, 2500)
-    """
-    return int(np.clip(n * _FEWEST_PROBES / _CANDIDATES, 1.5 * math.sqrt(n), 3 * math.sqrt(n)))
-
-
 def _nearest_cells(points: Floats) -> Ints:
     """Return each point's probes, its own cell first."""
     import faiss
 
     n, dimensions = points.shape
-    cells = _cell_count(n)
+    # Finding the probes costs one comparison for each cell, and searching them n / cells for each probe.
+    cells = int(1.5 * math.sqrt(n))
     means = faiss.Kmeans(dimensions, cells, niter=_TRAINING_ROUNDS, min_points_per_centroid=1)
     # The points come in the order of their hashes, so the first ones are a random sample.
     means.train(points[: cells * _TRAINING_POINTS_PER_CELL])
