@@ -248,7 +248,7 @@ def by_ranking(function: Callable[[str, list[str]], Any], options: int = 8) -> O
     >>> study.collect(tp.by_ranking(nearest, options=8), budget=10, progress=False).calls
     10
     >>> study.triplets()
-    <Triplets: 10 answers on 20 items from 1 source>
+    <Triplets: 10 answers (nearest 3 of 8 in order) on 20 items from 1 source>
     """
     require_whole_number("number of options", options, least=2, most=MOST_OPTIONS)
     return RankingFunction(function, int(options))
