@@ -51,6 +51,11 @@ def test_the_groups_follow_the_raters_criterion_and_not_the_features_finer_one(r
     assert result.fit.answers_needed_for_groups(0.85) == 0
 
 
+def test_a_result_by_kind_claims_no_test_of_gaps(result):
+    assert "of one kind with another was at most 0.05, and 4 were." in result.methods()
+    assert "unimodal" not in result.methods()
+
+
 def test_a_result_by_kind_has_levels_and_survives_pickling(result):
     assert agreement(pickle.loads(pickle.dumps(result))) == agreement(result)
     assert adjusted_rand(result.groups(8).to_numpy(int), TOPICS) > 0.8

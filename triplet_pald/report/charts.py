@@ -193,7 +193,8 @@ def plot_learning_curves(ax: Axes | None, table: pd.DataFrame) -> Axes:
                 color=colour(number),
                 label=f"{strategy}: {label}",
             )
-    budgets = sorted(set(table["answers"]))
+    # Kinds of question fill the same time only nearly, so the ticks are one curve's and not all of theirs.
+    budgets = max((rows["answers"].tolist() for _, rows in table.groupby("strategy", sort=False)), key=len)
     ax.set(xscale="log", ylim=(0, 1.02))
     ax.set_xticks(budgets, [f"{budget:,}" for budget in budgets])
     ax.xaxis.set_minor_locator(NullLocator())

@@ -305,12 +305,18 @@ def _groups(result: "Result") -> list[str]:
             f"its {fit.neighbours_per_item} nearest items. We report {groups}, "
             f"{chosen if grouping.asked is None else 'a number that we chose'}."
         ]
-    if len(grouping.tested):
+    distinct = counted(int(result.group_table["distinct"].sum()), "was", "were")
+    if fit.judged_by_kind:
+        sentences.append(
+            "A group counted as distinct where the posterior probability that it is of one kind with another "
+            f"was at most {LEVEL}, and {distinct}."
+        )
+    elif len(grouping.tested):
         sentences.append(
             f"We tested the {len(grouping.tested):,} groups of {FEWEST_TESTED} items or more for a gap to "
             "their nearest groups, from the items' orders alone, against the null hypothesis of one unimodal "
             f"cloud and allowing for the choice of the border. At the level of {LEVEL}, "
-            f"{counted(int(result.group_table['distinct'].sum()), 'was', 'were')} distinct."
+            f"{distinct} distinct."
         )
     elif grouping.count > 1:
         sentences.append("The groups were too small to test for gaps between them.")

@@ -60,6 +60,7 @@ def report_page(scene: Scene) -> str:
         item_count=result.fit.n,
         method=result.method,
         modelled=result.quality is not None,
+        by_kind=result.fit.judged_by_kind,
         outliers=outliers,
         listed=listed,
         firmness=firmness,
