@@ -7,6 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 from scipy.cluster import hierarchy
+from scipy.sparse import diags_array
 from scipy.spatial.distance import cdist
 from sklearn import datasets
 from sklearn.metrics import adjusted_rand_score
@@ -15,6 +16,8 @@ from sklearn.preprocessing import scale
 import triplet_pald as tp
 from tests.simulated import partition
 from triplet_pald.groups import affinity, persistence
+from triplet_pald.groups.hierarchy import _levels_between
+from triplet_pald.groups.louvain import graph_of
 
 METHODS = ["exact", "local"]
 
@@ -180,3 +183,12 @@ def test_noisy_answers_give_the_same_two_levels():
     assert result.method == "model"
     assert adjusted_rand_score(kind[order], result.groups(6)) > 0.9
     assert adjusted_rand_score(family[order], result.groups(2)) == 1
+
+
+def test_levels_lie_between_counts_whose_product_exceeds_32_bits():
+    nodes = np.arange(100_000, dtype=np.int32)
+    # Each four nodes are two close pairs, with a weak edge between them.
+    links = diags_array(np.resize(np.float32([1, 0.01, 1, 0]), len(nodes) - 1), offsets=1).tocsr()
+    graph = graph_of(links + links.T, np.ones(len(nodes)))
+    (level,) = _levels_between(graph, nodes // 4)
+    assert level.tolist() == (nodes // 2).tolist()

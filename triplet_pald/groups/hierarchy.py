@@ -198,7 +198,7 @@ def _levels_between(graph: Graph, parents: Ints) -> list[Ints]:
     The middle one is found first, and then those on either side of it. Merging upwards step by step would
     carry every early mistake to the top, whereas this way each level is bound by few others.
     """
-    middle = _middle_level(within(graph, parents), parents.max() + 1)
+    middle = _middle_level(within(graph, parents), int(parents.max()) + 1)
     if middle is None:
         return []
     above = _levels_between(aggregated(graph, middle), _parents(middle, parents))
