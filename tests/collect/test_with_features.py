@@ -50,7 +50,7 @@ def test_collecting_stops_when_the_groups_are_settled_and_new_items_follow(study
     study.add_features(FEATURES[:N])
     assert agreement(study.analyze()) < 0.4
     collected = study.collect(rater(), budget=40 * N, until=0.9)
-    assert collected.outcome == "settled"
+    assert (collected.outcome, collected.total < 12 * N) == ("settled", True)
     # It must stop within twice the answers that the groups need.
     assert agreement(tp.analyze(study.triplets()[: collected.total // 2], features=FEATURES[:N])) < 0.9
     result, status = study.analyze(), study.status()

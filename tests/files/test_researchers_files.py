@@ -62,7 +62,7 @@ def test_answers_read_rightly_with_the_options_that_inspect_prints(inputs, cli, 
         "inspect", inputs / name, *([] if printed.startswith("None") else shlex.split(printed))
     ).stdout
     assert "Assumed" not in again
-    assert f"  {ANSWERS[name][0]} answers " in again
+    assert re.search(rf"  {ANSWERS[name][0]} answers (\([^()]+\) )?on", again)
     read = advised(inputs / name)
     assert (read.answer_count, read.is_check.sum(), len(read.sources), said(read)[0]) == ANSWERS[name]
 
