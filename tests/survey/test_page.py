@@ -100,7 +100,7 @@ def test_a_double_click_or_a_held_key_answers_one_question(live, new_page):
     "failure", ["no connection", "lost reply", "server error", "captive portal", "no study"]
 )
 def test_a_failed_request_is_retried_even_across_a_reload(live, new_page, failure):
-    survey, page = live(answers_per_participant=3), new_page()
+    survey, page = live(answers_per_participant=4), new_page()
     begin(page, survey.url)
     failures = {
         "no connection": lambda route: route.abort(),
@@ -116,11 +116,13 @@ def test_a_failed_request_is_retried_even_across_a_reload(live, new_page, failur
     answer(page, lambda: page.keyboard.press("ArrowRight"))
     expect(page.get_by_role("status")).to_contain_text("keep trying")
     page.reload()
-    expect(page.locator("#count")).to_contain_text("Question 3 of 3")
+    # After a lost reply the server has the first answer, and the page still holds it. It counts once.
+    expect(page.locator("#count")).to_have_text("Question 3 of 4")
+    answer(page)
     answer(page)
     page.unroute_all(behavior="wait")
     reach(page, "ending")
-    assert list(survey.study.triplets().choice) == [Choice.RIGHT, Choice.RIGHT, Choice.LEFT]
+    assert list(survey.study.triplets().choice) == [Choice.RIGHT, Choice.RIGHT, Choice.LEFT, Choice.LEFT]
     expect(page.get_by_role("status")).to_be_empty()
 
 

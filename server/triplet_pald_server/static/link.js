@@ -55,8 +55,9 @@ export class Outbox {
     Object.assign(this, { key, send, onReply, entries: recall(key) ?? [], isSending: false });
   }
 
-  holds(question) {
-    return this.entries.some((entry) => entry.body.question === question.id);
+  // Whether something waits to be sent about this question: by this route, or by any.
+  holds(question, route) {
+    return this.entries.some((entry) => entry.body.question === question.id && (!route || entry.route === route));
   }
 
   add(route, body) {

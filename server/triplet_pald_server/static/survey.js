@@ -154,7 +154,8 @@ async function answerAll(welcome, outboxKey) {
     if ("question" in reply) state = reply;
     onChange();
   });
-  const open = () => [state.question, ...state.upcoming].filter((question) => question && !outbox.holds(question));
+  const openOnServer = () => [state.question, ...state.upcoming].filter(Boolean);
+  const open = () => openOnServer().filter((question) => !outbox.holds(question));
   outbox.flush();
 
   while (!state.ending || outbox.entries.length) {
@@ -170,8 +171,9 @@ async function answerAll(welcome, outboxKey) {
       await overtaken;
       continue;
     }
-    const unsent = outbox.entries.filter(({ route }) => route === "answers").length;
-    const done = Math.min(state.answered + unsent, state.total - 1);
+    // An answer whose confirmation was lost is still in the outbox, though the server has counted it.
+    const uncounted = openOnServer().filter((question) => outbox.holds(question, "answers")).length;
+    const done = Math.min(state.answered + uncounted, state.total - 1);
     const given = await Promise.race([ask("question", question, done, state.total, isCurrent), overtaken]);
     if (Object.keys(given).length) outbox.add(given.positions ? "faults" : "answers", { question: question.id, ...given });
   }
