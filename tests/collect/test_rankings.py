@@ -10,8 +10,7 @@ from scipy.special import softmax
 import triplet_pald as tp
 from tests.simulated import Judge, clustered, names, partition, study_of
 from triplet_pald.answer_kinds import AnswerKind
-from triplet_pald.collect.identity_check import has_changed
-from triplet_pald.collect.position_bias import PositionTally
+from triplet_pald.collect.oracle_checks import PositionTally, has_changed
 from triplet_pald.groups.agreement import adjusted_rand
 from triplet_pald.sampling.option_sets import _choose_options
 from triplet_pald.sampling.question_kinds import Task

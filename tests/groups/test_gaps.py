@@ -5,7 +5,7 @@ from sklearn.datasets import make_moons
 
 import triplet_pald as tp
 from tests.simulated import clustered, honest, survey
-from triplet_pald.fits.distinctness import distinctness
+from triplet_pald.fits.grouping import distinctness
 from triplet_pald.groups.gaps import _clean_gap, border_p_value
 
 

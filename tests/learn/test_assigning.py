@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import triplet_pald as tp
-from triplet_pald.applications.classifier import classify
+from triplet_pald.applications.assigning import classify
 from triplet_pald.features import FeatureSpace
 
 CENTRES = 9 * np.eye(3) + 1

@@ -14,8 +14,7 @@ from triplet_pald.groups.partitions import Partitions
 from triplet_pald.model.contest import Contest
 from triplet_pald.model.evidence import Evidence
 from triplet_pald.model.feature_prior import FeaturePrior, ItemFeatures, item_features
-from triplet_pald.model.item_kind_prior import FAR, KindPrior, kind_prior
-from triplet_pald.model.item_kind_sweeps import AnswersByItem, TreeState, sweep
+from triplet_pald.model.item_kind_tree import FAR, AnswersByItem, KindPrior, TreeState, kind_prior, sweep
 from triplet_pald.model.item_kinds import KindChain, KindFit
 from triplet_pald.sampling.item_kind_questions import ranked_kind_questions
 from triplet_pald.sampling.sampler import newcomers, next_option_sets

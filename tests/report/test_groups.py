@@ -12,8 +12,8 @@ from hypothesis import strategies as st
 import triplet_pald as tp
 from tests.chat_endpoint import completion, stand_in
 from tests.report.conftest import clumps
+from triplet_pald.fits.grouping import lasting_numbers
 from triplet_pald.groups.keywords import Vocabulary
-from triplet_pald.groups.numbering import lasting_numbers
 
 TOPICS = ["card", "loan", "fraud"]
 POINTS = np.array([[100 * (k % 3) ** 2 + k // 15, k // 3 % 5] for k in range(45)]) + 0.5

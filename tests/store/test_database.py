@@ -15,7 +15,6 @@ import triplet_pald as tp
 from tests.files.samples import said
 from tests.simulated import Judge, clustered, honest, study_of, survey
 from tests.store.support import engine_for, upgrade
-from triplet_pald.store import measurements, survey_tables  # noqa: F401 (they add tables)
 from triplet_pald.store.tables import Base
 from triplet_pald.triplets import Reason
 

@@ -8,7 +8,7 @@ import pandas as pd
 
 from triplet_pald.arrays import Ints
 from triplet_pald.errors import InputError
-from triplet_pald.groups.agreement import tie_f1
+from triplet_pald.groups.agreement import adjusted_rand, tie_f1
 from triplet_pald.wording import counted, listed, printable
 
 if TYPE_CHECKING:
@@ -113,8 +113,6 @@ class Comparison:
 
 def compare(first: "Result", second: "Result") -> Comparison:
     """Compare the strong ties and the groups of two results, on the items that both place."""
-    from sklearn.metrics import adjusted_rand_score
-
     placed = [result.communities.dropna().index.astype(str) for result in (first, second)]
     items = placed[0].intersection(placed[1], sort=False)
     n = len(items)
@@ -140,9 +138,9 @@ def compare(first: "Result", second: "Result") -> Comparison:
         strong_ties=pd.DataFrame({"a": items[a], "b": items[b], "first": in_first, "second": in_second}),
         items=table.iloc[np.lexsort((-degree, -moved))],
         tie_f1=tie_f1(int((in_first & in_second).sum()), len(first_keys), len(second_keys)),
-        ari=adjusted_rand_score(groups(first.communities), groups(second.communities)),
-        subcommunity_ari=adjusted_rand_score(groups(first.subcommunities), groups(second.subcommunities)),
-        group_ari=adjusted_rand_score(table["first"], table["second"]),
+        ari=adjusted_rand(groups(first.communities), groups(second.communities)),
+        subcommunity_ari=adjusted_rand(groups(first.subcommunities), groups(second.subcommunities)),
+        group_ari=adjusted_rand(groups(first.main_groups), groups(second.main_groups)),
     )
 
 

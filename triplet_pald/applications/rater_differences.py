@@ -14,8 +14,7 @@ from triplet_pald.errors import InputError
 from triplet_pald.fits.interface import Origin, PaldFit
 from triplet_pald.fits.modelled import ModelFit
 from triplet_pald.groups.gaps import LEVEL
-from triplet_pald.model.differences import accuracy_contrast, permutation_test
-from triplet_pald.model.indscal import axis_weights
+from triplet_pald.model.differences import accuracy_contrast, axis_weights, permutation_test
 from triplet_pald.triplets import Triplets
 from triplet_pald.wording import counted, listed, printable
 

@@ -12,13 +12,6 @@ import numpy as np
 from triplet_pald.collect.calls import CallPool, call_oracle, worker_count
 from triplet_pald.collect.distance_oracles import DistanceOracle
 from triplet_pald.collect.distance_run import check_table_fits, store_distances
-from triplet_pald.collect.identity_check import (
-    CHECK_ROUNDS,
-    Replies,
-    disagreement,
-    has_changed,
-    replies_to_check,
-)
 from triplet_pald.collect.oracle import (
     Oracle,
     ShownQuestion,
@@ -26,7 +19,14 @@ from triplet_pald.collect.oracle import (
     changed_oracle_error,
     require_whole_number,
 )
-from triplet_pald.collect.position_bias import PositionTally
+from triplet_pald.collect.oracle_checks import (
+    CHECK_ROUNDS,
+    PositionTally,
+    Replies,
+    disagreement,
+    has_changed,
+    replies_to_check,
+)
 from triplet_pald.collect.recorder import Recorder
 from triplet_pald.errors import InputError, OracleError
 from triplet_pald.fits.interface import require_three

@@ -21,9 +21,8 @@ from triplet_pald.errors import InputError
 from triplet_pald.fits.direct import ExactFit, VoteShareFit
 from triplet_pald.fits.distances import MatrixDistances
 from triplet_pald.fits.interface import Origin, PaldFit, require_three
-from triplet_pald.fits.local_fit import LocalFit
+from triplet_pald.fits.local_fit import FINISHED_SHARE, LocalFit, Search, SearchedFit
 from triplet_pald.fits.pooling import Sources, choose_sources
-from triplet_pald.fits.searched import FINISHED_SHARE, Search, SearchedFit
 from triplet_pald.sampling.audit import audited
 from triplet_pald.sampling.strategies import MOST_ITEMS_ALWAYS_SORTED, MOST_ITEMS_SORTED_BY_DEFAULT
 from triplet_pald.triplets import Choice, Triplets, question_count

@@ -1,4 +1,9 @@
-"""The level of groups that a result leads with, under the numbers that its readers see."""
+"""The level of groups that a result leads with, under the numbers that its readers see.
+
+Numbers by size change whenever one group outgrows another. The order in which a study's items were added
+never changes, so its groups are numbered by their earliest item, and a group of new items comes last. That
+rule needs nothing stored. Where the numbers that were last shown are known, they take precedence.
+"""
 
 from functools import cached_property
 
@@ -6,11 +11,9 @@ import numpy as np
 
 from triplet_pald.arrays import Floats, Ints
 from triplet_pald.engine.orders import NOISE
-from triplet_pald.fits.distinctness import distinctness
 from triplet_pald.fits.interface import MOST_ITEMS_FOR_QUICK_COMMUNITIES, PaldFit
-from triplet_pald.groups.gaps import FEWEST_TESTED, Distinctness
-from triplet_pald.groups.numbering import lasting_numbers
-from triplet_pald.groups.tree import count_groups
+from triplet_pald.groups.gaps import FEWEST_TESTED, Distinctness, find_gaps
+from triplet_pald.groups.hierarchy import count_groups
 
 
 class Grouping:
@@ -116,7 +119,7 @@ class Grouping:
     @cached_property
     def distinctness(self) -> Distinctness:
         """Each main group's test against the null hypothesis of one unimodal cloud."""
-        return distinctness(self.fit, self.numbers)
+        return _test_for_gaps(self.fit, self.numbers)
 
     @property
     def tested(self) -> Ints:
@@ -150,3 +153,66 @@ class Grouping:
 def count_placed(groups: Ints) -> int:
     """The number of groups of two or more, where 0 marks an item that is not placed."""
     return count_groups(groups[groups > 0])
+
+
+def _test_for_gaps(fit: PaldFit, groups: Ints) -> Distinctness:
+    """Test each group against the null hypothesis that it is a slice of one unimodal cloud.
+
+    Parameters
+    ----------
+    fit
+        Gives the items' orders. The cubic step is not needed.
+    groups
+        Each item's group number, or 0 if it is not placed. The numbers may have gaps.
+    """
+    if not fit.structured:
+        return Distinctness(np.ones(groups.max() + 1), is_continuum=False)
+    # A model of kinds moves its kinds apart by construction, so gaps in its orders would prove nothing.
+    if (chances := fit.chance_of_merging(groups)) is not None:
+        return Distinctness(chances, is_continuum=False)
+    placed = fit.placed
+    return find_gaps(
+        groups[placed],
+        fit.hierarchy.affinity,
+        lambda among: fit.farness_among(placed[among]),
+        fit.neighbours_among,
+    )
+
+
+def lasting_numbers(groups: Ints, earlier: Ints | None = None) -> Ints:
+    """Renumber the groups of items that stand in the order in which they were added.
+
+    Parameters
+    ----------
+    groups
+        Each item's group, or 0 if it has none.
+    earlier
+        Each item's earlier number, or 0. A number passes to the group that shares the most items with its
+        earlier holder. The other groups get numbers above all earlier ones.
+
+    Examples
+    --------
+    An item that is alone comes after the groups.
+
+    >>> lasting_numbers(np.array([3, 2, 1, 1, 1, 2, 0])).tolist()
+    [3, 1, 2, 2, 2, 1, 0]
+    >>> lasting_numbers(np.array([1, 1, 1, 2, 2, 3, 3]), earlier=np.array([1, 2, 2, 1, 1, 0, 0])).tolist()
+    [2, 2, 2, 1, 1, 3, 3]
+    """
+    labels, first, group, sizes = np.unique(
+        groups, return_index=True, return_inverse=True, return_counts=True
+    )
+    numbers = np.zeros(len(labels), int)
+    if earlier is not None:
+        in_both = (groups > 0) & (earlier > 0)
+        pairs, shared = np.unique(np.c_[group, earlier][in_both], axis=0, return_counts=True)
+        taken = set()
+        for heir, number in pairs[np.argsort(-shared, kind="stable")].tolist():
+            if not numbers[heir] and number not in taken and sizes[heir] > 1:
+                numbers[heir] = number
+                taken.add(number)
+    in_order = np.lexsort((first, sizes == 1))
+    new = in_order[(numbers[in_order] == 0) & (labels[in_order] > 0)]
+    highest = 0 if earlier is None else earlier.max()
+    numbers[new] = highest + 1 + np.arange(len(new))
+    return numbers[group]

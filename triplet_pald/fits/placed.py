@@ -12,8 +12,7 @@ from triplet_pald.fits.interface import Origin, PaldFit
 from triplet_pald.model.blends import Blend
 from triplet_pald.model.estimate import Estimate
 from triplet_pald.model.feature_prior import ItemFeatures
-from triplet_pald.model.forecast import answers_needed_for_groups
-from triplet_pald.model.selection import group_certainty
+from triplet_pald.model.selection import answers_needed_for_groups, group_certainty
 
 
 class PlacedFit(PaldFit):

@@ -19,9 +19,9 @@ def tie_f1(shared: int, first: int, second: int) -> float:
 def adjusted_rand(first: Ints, second: Ints) -> float:
     """Return the adjusted Rand index of two partitions: 1 if they are equal, and about 0 if unrelated.
 
-    It counts the pairs of items that are together in both, as (found − expected) / (most − expected). Prefer
-    scikit-learn's `adjusted_rand_score`, which a test holds this to. This one serves the summary of every
-    analysis, to which importing scikit-learn would add most of a second.
+    It counts the pairs of items that are together in both, as (found − expected) / (most − expected). A test
+    holds it to scikit-learn's `adjusted_rand_score`. That is not called here, since the summary of every
+    analysis needs the index, and importing scikit-learn would make a small analysis half as long again.
 
     >>> adjusted_rand(np.array([1, 1, 2, 2]), np.array([5, 5, 3, 3]))
     1.0

@@ -1,14 +1,19 @@
-"""What the estimators share: PaLD of the training points, and the strong ties of new points to them."""
+"""What the estimators share: PaLD of the training points, and the strong ties of new points to them.
+
+Where the training set is too large for exact cohesion, a vote of neighbours places new points instead.
+"""
 
 from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.sparse import csr_array, vstack
 from sklearn.base import BaseEstimator
+from sklearn.neighbors import NearestNeighbors
 from sklearn.utils.validation import check_is_fitted, check_non_negative, validate_data
 
 from triplet_pald.api import analyze_distances
 from triplet_pald.arrays import Floats, Ints
+from triplet_pald.engine.neighbours import neighbour_count
 from triplet_pald.engine.orders import point_distances
 from triplet_pald.engine.pald import check_cohesion
 from triplet_pald.engine.parallel import map_rows, map_threads
@@ -141,3 +146,47 @@ class PaldEstimator(BaseEstimator):  # type: ignore[misc]
             to_others = distances if itself < 0 else np.delete(distances, itself)
             strength[distances == to_others.min()] = 1e-12
         return np.where(strength >= min(1, strength.max() * (1 - ROUNDING)), strength, 0)
+
+
+class NeighbourVote:
+    """A vote among each point's nearest training points, in which the one of rank r weighs 1/r.
+
+    A point gets −1 if it is farther from its nearest training point than that one's neighbourhood is wide.
+
+    Parameters
+    ----------
+    points
+        The training points, or their distances if the metric is "precomputed".
+    metric
+        As for the estimators.
+    labels
+        The training points' clusters, from −1.
+    """
+
+    def __init__(self, points: Floats, metric: Any, labels: Ints) -> None:
+        self._points, self._labels, self._is_precomputed = points, labels, metric == "precomputed"
+        self._search = NearestNeighbors(
+            n_neighbors=neighbour_count(len(points)),
+            metric=metric,
+            metric_params=scaling_options(points, metric) or None,
+        )
+
+    def predict(self, points: Floats) -> Ints:
+        """Return each point's cluster. One that coincides with a training point is taken for that point."""
+        # The search tree is built only now, as most who cluster never predict.
+        if not hasattr(self._search, "n_samples_fit_"):
+            self._search.fit(self._points)
+        distances, neighbours = self._search.kneighbors(points)
+        rows, places = np.indices(neighbours.shape).reshape(2, -1)
+        votes = csr_array((1 / (places + 1), (rows, self._labels[neighbours].ravel() + 1)))
+        labels = votes.argmax(axis=1) - 1
+
+        nearest = neighbours[:, 0]
+        distinct, which = np.unique(nearest, return_inverse=True)
+        radius = self._search.kneighbors(self._points[distinct])[0][which, -1]
+        labels[distances[:, 0] > 2 * radius] = -1
+        # Distances from dot products miss zero by rounding, so points are compared themselves.
+        coincides = (
+            distances[:, 0] == 0 if self._is_precomputed else (points == self._points[nearest]).all(axis=1)
+        )
+        return np.where(coincides, self._labels[nearest], labels)

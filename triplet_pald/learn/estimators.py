@@ -22,8 +22,7 @@ from triplet_pald.api import analyze_distances, analyze_points
 from triplet_pald.arrays import Floats, Ints
 from triplet_pald.errors import InputError
 from triplet_pald.fits.interface import MOST_ITEMS_FOR_QUICK_COMMUNITIES
-from triplet_pald.learn.base import PaldEstimator
-from triplet_pald.learn.neighbour_vote import NeighbourVote
+from triplet_pald.learn.base import NeighbourVote, PaldEstimator
 
 
 class PaldClustering(ClusterMixin, PaldEstimator):  # type: ignore[misc]

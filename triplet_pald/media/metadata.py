@@ -12,7 +12,7 @@ from xml.parsers.expat import ExpatError
 
 from triplet_pald.errors import InputError
 from triplet_pald.items import Item
-from triplet_pald.media import heif, rasters, recordings
+from triplet_pald.media import rasters, recordings
 
 _BY_SIGNATURE: dict[bytes, Callable[[bytes], bytes]] = {
     rb"\xff\xd8\xff": rasters.bare_jpeg,
@@ -21,7 +21,7 @@ _BY_SIGNATURE: dict[bytes, Callable[[bytes], bytes]] = {
     rb"RIFF.{4}WEBP": rasters.bare_webp,
     rb"BM": rasters.bare_bmp,
     rb"II\*\0|MM\0\*": rasters.bare_tiff,
-    rb".{4}ftyp(avi[fs]|hei[cx]|mif1|msf1)": heif.bare_heif,
+    rb".{4}ftyp(avi[fs]|hei[cx]|mif1|msf1)": rasters.bare_heif,
     rb"RIFF.{4}WAVE": recordings.bare_wav,
 }
 _SVG, _XHTML = "http://www.w3.org/2000/svg", "http://www.w3.org/1999/xhtml"

@@ -9,10 +9,10 @@ nearer to the anchor. `estimate` runs its steps:
 - `fit` averages the draws into predictions, and into orders for the engine;
 - `cross_validation` chooses the hyperparameters, and tests whether the answers have any structure;
 - `saturation` limits a busy source, `raters` weights all, `camps` divides them, and `rater_table` reports;
-- `resampling` measures the uncertainty, and `forecast` says how many more answers would reduce it.
+- `resampling` measures the uncertainty, and `selection` says how many more answers would reduce it.
 
-Raters who only tell "same kind or not" have their own model: `item_kinds`, with `item_kind_prior` and
-`item_kind_sweeps`. `feature_prior` makes the items' features a prior for both. `contest` compares the two on
+Raters who only tell "same kind or not" have their own model: `item_kinds`, with `item_kind_tree`.
+`feature_prior` makes the items' features a prior for both. `contest` compares the two on
 held-out answers, and `blends` holds the estimates that need no n² memory. Start reading at `selection`, which
 picks one.
 

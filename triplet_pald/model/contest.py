@@ -23,7 +23,7 @@ from triplet_pald.model.cross_validation import gain_lower_bound, popularity
 from triplet_pald.model.evidence import Evidence
 from triplet_pald.model.feature_prior import FeaturePrior, ItemFeatures
 from triplet_pald.model.fit import MAX_ITEMS, Fit, Hyperparameters, fit_model
-from triplet_pald.model.item_kind_prior import KindPrior, kind_prior
+from triplet_pald.model.item_kind_tree import KindPrior, kind_prior
 from triplet_pald.model.item_kinds import KindChain, KindFit, feature_slope, pairs_worth
 
 FEWEST_ITEMS_FOR_KINDS = 8

@@ -4,8 +4,8 @@
 
 The *lead* is 1 where only the first option has the anchor's kind, −1 where only the second has, and otherwise
 0. There a rater guesses, calls a tie, or follows the features, so ties have one rate for a lead of 0 and
-another for the rest. Each source has its own sharpness. `item_kind_prior` is the prior on the kinds, and
-`item_kind_sweeps` samples them. Between sweeps, the other parameters move towards their posterior mode.
+another for the rest. Each source has its own sharpness. `item_kind_tree` has the prior on the kinds, and
+samples them. Between sweeps, the other parameters move towards their posterior mode.
 """
 
 from dataclasses import dataclass
@@ -18,8 +18,7 @@ from triplet_pald.arrays import Floats, Ints
 from triplet_pald.engine.parallel import stop_if_abandoned
 from triplet_pald.groups.partitions import Partitions
 from triplet_pald.model.evidence import Evidence
-from triplet_pald.model.item_kind_prior import FAR, OWN, KindPrior
-from triplet_pald.model.item_kind_sweeps import AnswersByItem, TreeState, sweep
+from triplet_pald.model.item_kind_tree import FAR, OWN, AnswersByItem, KindPrior, TreeState, sweep
 
 SWEEPS_PER_ROUND = 3
 """A round is so many sweeps, and then an update of the parameters."""

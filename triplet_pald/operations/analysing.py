@@ -9,8 +9,7 @@ from triplet_pald.fits.from_answers import AnalysisOptions
 from triplet_pald.fits.interface import Materials, PaldFit
 from triplet_pald.fits.pooling import sources_to_analyse, unpooled_choices
 from triplet_pald.fits.with_features import fit_with_features, measured_features
-from triplet_pald.operations.stored_distances import analyze_measurements
-from triplet_pald.operations.study_answers import study_triplets
+from triplet_pald.operations.study_answers import analyze_measurements, study_triplets
 from triplet_pald.operations.surveys import survey_of
 from triplet_pald.progress import Progress
 from triplet_pald.result import Result

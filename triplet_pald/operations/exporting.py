@@ -16,8 +16,7 @@ from triplet_pald.files.output.published_sources import published_sources
 from triplet_pald.files.output.writing import OptionalColumns, answer_table, write_pages
 from triplet_pald.items import Item
 from triplet_pald.matching.fingerprints import mix
-from triplet_pald.operations.stored_distances import all_pages
-from triplet_pald.operations.study_answers import platform_ids_of
+from triplet_pald.operations.study_answers import all_pages, platform_ids_of
 from triplet_pald.operations.surveys import survey_of
 from triplet_pald.store import answers, studies
 from triplet_pald.store.database import Database

@@ -12,7 +12,7 @@ from triplet_pald.disk.atomic_write import PRIVATE_MODE, atomic_path, mode_of_ou
 from triplet_pald.disk.live_databases import SIDE_FILE_SUFFIXES, file_identity
 from triplet_pald.disk.plain_files import is_database
 from triplet_pald.errors import StoreError
-from triplet_pald.store import measurements, sqlite_files, survey_tables  # noqa: F401 (they declare tables)
+from triplet_pald.store import sqlite_files
 from triplet_pald.store.database import Database, Location, copy_rows, locate
 from triplet_pald.store.studies import study_ids
 from triplet_pald.store.tables import Base

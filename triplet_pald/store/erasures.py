@@ -9,8 +9,7 @@ from sqlalchemy import Connection, delete, exists, func, select, text, update
 from triplet_pald.errors import StoreError
 from triplet_pald.store.database import Database
 from triplet_pald.store.studies import insert_unless_present
-from triplet_pald.store.survey_tables import ParticipantRow
-from triplet_pald.store.tables import AnswerRow, ErasureRow, ImportRow, SourceRow
+from triplet_pald.store.tables import AnswerRow, ErasureRow, ImportRow, ParticipantRow, SourceRow
 from triplet_pald.triplets import Source
 
 _CLEARING_IS_DUE = 0

@@ -4,27 +4,13 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from sqlalchemy import Connection, ForeignKey, insert, select
-from sqlalchemy.orm import Mapped, mapped_column
+from sqlalchemy import Connection, insert, select
 
 from triplet_pald.arrays import Floats, Ints
 from triplet_pald.store.database import Database
 from triplet_pald.store.studies import item_ids
-from triplet_pald.store.tables import Base, SourceRow
+from triplet_pald.store.tables import MeasurementRow, SourceRow
 from triplet_pald.triplets import DISTANCE, SIMILARITY
-
-
-class MeasurementRow(Base):
-    """An item's vector, or its distances or similarities to the `others`, as little-endian arrays."""
-
-    __tablename__ = "measurements"
-
-    id: Mapped[int] = mapped_column(primary_key=True)
-    source_id: Mapped[int] = mapped_column(ForeignKey("sources.id", ondelete="CASCADE"), index=True)
-    item_id: Mapped[int] = mapped_column(ForeignKey("items.id", ondelete="CASCADE"))
-    kind: Mapped[str]
-    others: Mapped[bytes | None]
-    numbers: Mapped[bytes]
 
 
 class Measurement(NamedTuple):

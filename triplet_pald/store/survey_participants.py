@@ -19,8 +19,7 @@ from sqlalchemy import Connection, case, func, select
 from triplet_pald.answer_kinds import AnswerKind
 from triplet_pald.store.answers import ANSWER_COLUMNS
 from triplet_pald.store.database import Database
-from triplet_pald.store.survey_tables import ParticipantRow, PaymentRow
-from triplet_pald.store.tables import AnswerRow, SourceRow, now
+from triplet_pald.store.tables import AnswerRow, ParticipantRow, PaymentRow, SourceRow, now
 from triplet_pald.store.transactions import Cursor
 
 T = TypeVar("T")

@@ -8,8 +8,7 @@ from sqlalchemy import Connection, delete, func, insert, select, update
 
 from triplet_pald.store.database import Database
 from triplet_pald.store.studies import insert_unless_present
-from triplet_pald.store.survey_tables import LoginRow, PasswordRow, SurveyRow, VersionRow
-from triplet_pald.store.tables import ItemRow, in_force, now
+from triplet_pald.store.tables import ItemRow, LoginRow, PasswordRow, SurveyRow, VersionRow, in_force, now
 
 NO_SURVEY = "none"
 """The state in the header of a study that has no survey."""
