@@ -14,7 +14,7 @@ from triplet_pald.arrays import Floats, Ints
 from triplet_pald.collect.given_features import require_all, vector_table
 from triplet_pald.errors import InputError
 from triplet_pald.features import Features
-from triplet_pald.fits.from_distances import square_matrix
+from triplet_pald.fits.checks import square_matrix
 from triplet_pald.fits.interface import require_three
 from triplet_pald.groups.agreement import adjusted_rand
 from triplet_pald.progress import Progress

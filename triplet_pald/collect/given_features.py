@@ -13,7 +13,7 @@ from triplet_pald.collect.distance_oracles import EmbeddingOracle, GivenVectors
 from triplet_pald.collect.oracle import Oracle
 from triplet_pald.errors import InputError
 from triplet_pald.features import FEATURE_METRICS, Features, FeatureSpace, column_names, some_ids
-from triplet_pald.fits.from_distances import point_table
+from triplet_pald.fits.checks import point_table
 from triplet_pald.items import Item, reconcile
 from triplet_pald.progress import Progress
 from triplet_pald.wording import counted

@@ -28,7 +28,7 @@ from triplet_pald.engine.orders import (
 from triplet_pald.engine.pald import check_strong_ties
 from triplet_pald.engine.parallel import ThreadRunner
 from triplet_pald.errors import InputError
-from triplet_pald.fits.from_distances import Numbers
+from triplet_pald.fits.checks import Numbers
 
 Metric = str | Callable[[Any, Any], float]
 
