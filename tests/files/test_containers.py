@@ -13,8 +13,7 @@ from hypothesis import strategies as st
 
 import triplet_pald as tp
 from tests.files.samples import said, survey, whose
-from triplet_pald.files.output.encoders import SUFFIXES
-from triplet_pald.files.output.graphs import write_graphml
+from triplet_pald.files.output.encoders import SUFFIXES, write_graphml
 from triplet_pald.files.output.writing import write_pages, write_table
 
 AWKWARD = [

@@ -17,7 +17,7 @@ from triplet_pald.errors import InputError
 from triplet_pald.features import FEATURE_METRICS, Features, FeatureSpace
 from triplet_pald.files.columns import find_layout
 from triplet_pald.files.conversion import read_table
-from triplet_pald.files.delimited import delimited_table
+from triplet_pald.files.formats import delimited_table
 from triplet_pald.files.output.encoders import encode
 from triplet_pald.files.output.writing import OptionalColumns, answer_table
 from triplet_pald.files.proposals import unrecognised

@@ -9,9 +9,9 @@ import pyarrow as pa
 from triplet_pald.answer_kinds import MOST_OPTIONS, AnswerKind
 from triplet_pald.arrays import Bools, Ints
 from triplet_pald.errors import InputError
-from triplet_pald.files.cells import TextColumn, is_missing, is_number, numbers, plain_code, simplified
 from triplet_pald.files.read_options import AmbiguousError
 from triplet_pald.files.rows import TableRows
+from triplet_pald.files.table import TextColumn, is_missing, is_number, numbers, plain_code, simplified
 from triplet_pald.files.tool_exports import JSPSYCH
 
 NOTHING, SKIP, TIE, _UNCLEAR = -1, -2, -3, -4

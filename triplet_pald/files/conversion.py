@@ -12,14 +12,29 @@ import numpy as np
 from triplet_pald.answer_kinds import Responses
 from triplet_pald.arrays import Ints
 from triplet_pald.errors import InputError
-from triplet_pald.files import answer_details, choices, trials
-from triplet_pald.files.answer_kind_columns import KIND_COLUMNS, with_own_kinds
-from triplet_pald.files.cells import entries_in, is_missing, on_all_cores, shown_by, simplified
+from triplet_pald.files import answer_details, choices
 from triplet_pald.files.choices import NOTHING, SKIP, TIE, ItemsOf, QuestionColumns
-from triplet_pald.files.columns import Layout
+from triplet_pald.files.columns import KIND_COLUMNS, Layout
 from triplet_pald.files.read_options import Account, Reading, ReadOptions
-from triplet_pald.files.rows import TableRows
-from triplet_pald.files.table import MAX_ROWS, Table, limit_rows
+from triplet_pald.files.rows import (
+    TableRows,
+    identify_trials,
+    keep_trials,
+    keep_trials_about_items,
+    keep_usual_length,
+    keep_wanted,
+    note_unused_columns,
+)
+from triplet_pald.files.table import (
+    MAX_ROWS,
+    Table,
+    entries_in,
+    is_missing,
+    limit_rows,
+    on_all_cores,
+    shown_by,
+    simplified,
+)
 from triplet_pald.files.tool_exports import JSPSYCH, TOOLS
 from triplet_pald.hashing import GOLDEN
 from triplet_pald.items import SimilarNames, SimilarNamesError, reconcile
@@ -46,7 +61,7 @@ def read_table(table: Table, layout: Layout, options: ReadOptions, known: Collec
     if not is_tally:
         rows.set_aside(answer_details.duplicates(rows, shown, picks, about), "duplicates")
     kept = rows.settle()
-    trials.note_unused_columns(rows)
+    note_unused_columns(rows)
 
     picks, count = picks[kept], 1 if votes is None else votes[kept, 0]
     if is_tally and votes is not None:
@@ -85,21 +100,21 @@ def count_answers(triplets: Triplets, *, are_in_turn: bool = False) -> Counter[s
 
 def _question_of_trials(rows: TableRows, known: Collection[str]) -> QuestionColumns:
     """What the rows ask, once those that ask nothing are set aside."""
-    trials.keep_wanted(rows)
+    keep_wanted(rows)
     question, tool = choices.question_in(rows), rows.layout.tool
     if not rows.layout.is_own:
         _clean(rows, question, known)
     if tool.has_other_trials:
-        trials.keep_trials(rows, question.shown)
+        keep_trials(rows, question.shown)
     is_listed = any(len(rows.labels.get(role, ())) == 1 for role in ("options", "shown"))
     if is_listed and "anchor" in rows and question.anchor:
-        trials.keep_trials_about_items(rows, question.anchor, question.options)
+        keep_trials_about_items(rows, question.anchor, question.options)
     if is_listed and tool.has_other_trials:
         least = 2 if question.anchor else 3
-        question = question._replace(options=trials.keep_usual_length(rows, question.options, least))
+        question = question._replace(options=keep_usual_length(rows, question.options, least))
     if tool is JSPSYCH and "elapsed" in rows:
         # Studies have stored names that follow from these items.
-        trials.identify_trials(rows, question.shown[: 2 if question.anchor and "loser" not in rows else 1])
+        identify_trials(rows, question.shown[: 2 if question.anchor and "loser" not in rows else 1])
     return question
 
 
@@ -252,7 +267,9 @@ def _identified(rows: TableRows, triplets: Triplets, kept: Ints | slice) -> tupl
     keys = [simplified(title) for title in rows.layout.header]
     if triplets.is_plain and set(KIND_COLUMNS) <= set(keys):
         columns = [rows.text([keys.index(title)]) for title in KIND_COLUMNS]
-        triplets, edited = with_own_kinds(triplets, *((one.codes[kept], one.values) for one in columns))
+        triplets, edited = answer_details.with_own_kinds(
+            triplets, *((one.codes[kept], one.values) for one in columns)
+        )
         for row in np.flatnonzero(rows.open)[edited][:1]:
             rows.notes.append(
                 f"{rows.where(row)}: the row does not follow from its options and picks. Read as plain "

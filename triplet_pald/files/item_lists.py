@@ -12,10 +12,8 @@ import pandas as pd
 
 from triplet_pald.disk.plain_files import FilePath
 from triplet_pald.errors import InputError
-from triplet_pald.files.cells import TextColumn, simplified
-from triplet_pald.files.delimited import delimited_table
-from triplet_pald.files.formats import TABLE_SUFFIXES, tables_in
-from triplet_pald.files.table import Table, of_frame
+from triplet_pald.files.formats import TABLE_SUFFIXES, delimited_table, tables_in
+from triplet_pald.files.table import Table, TextColumn, of_frame, simplified
 from triplet_pald.files.unpacking import File, plain_file, unpack
 from triplet_pald.items import Item, SimilarNames, SimilarNamesError, reconcile
 from triplet_pald.media.checking import MEDIA_SUFFIXES, UNSHOWABLE_SUFFIXES, media_item, playable

@@ -13,11 +13,10 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from triplet_pald.errors import InputError
-from triplet_pald.files.cells import simplified
-from triplet_pald.files.column_names import LIKE_A_RATER, is_rater
+from triplet_pald.files.columns import LIKE_A_RATER, is_rater
 from triplet_pald.files.number_blocks import Block
 from triplet_pald.files.read_options import AmbiguousError
-from triplet_pald.files.table import limit_cells
+from triplet_pald.files.table import limit_cells, simplified
 from triplet_pald.items import SimilarNames, SimilarNamesError, reconcile
 from triplet_pald.triplets import in_order
 

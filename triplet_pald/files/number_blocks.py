@@ -9,8 +9,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from triplet_pald.errors import InputError
-from triplet_pald.files.cells import (
+from triplet_pald.files.columns import families, is_id
+from triplet_pald.files.read_options import ReadOptions, as_list
+from triplet_pald.files.table import (
     MISSING,
+    Table,
     TextColumn,
     as_text,
     is_missing,
@@ -19,9 +22,6 @@ from triplet_pald.files.cells import (
     simplified,
     unescape,
 )
-from triplet_pald.files.column_names import families, is_id
-from triplet_pald.files.read_options import ReadOptions, as_list
-from triplet_pald.files.table import Table
 
 _LABEL_TITLES = ("", "item", "id", "itemid", "name", "names", "rownames", "index", "unnamed0")
 _TOTALS = ("total", "totals", "grandtotal", "sum")

@@ -7,7 +7,7 @@ from typing import Any
 from triplet_pald.answer_kinds import AnswerKind
 from triplet_pald.disk.plain_files import FilePath
 from triplet_pald.errors import InputError
-from triplet_pald.files.column_names import ROLES as ROLES
+from triplet_pald.files.columns import ROLES as ROLES
 from triplet_pald.files.formats import tables_among, tables_in
 from triplet_pald.files.proposals import header_of
 from triplet_pald.files.read_options import AmbiguousError, ReadOptions, flags

@@ -6,11 +6,17 @@ from contextlib import suppress
 from typing import Any
 
 from triplet_pald.errors import InputError
-from triplet_pald.files.cells import entries_in, is_number
-from triplet_pald.files.column_names import DETAILS, LIKE_A_PHASE, LIKE_A_RATER, names_of
-from triplet_pald.files.columns import TITLE_ROWS, Header, Roles
+from triplet_pald.files.columns import (
+    DETAILS,
+    LIKE_A_PHASE,
+    LIKE_A_RATER,
+    TITLE_ROWS,
+    Header,
+    Roles,
+    names_of,
+)
 from triplet_pald.files.read_options import AmbiguousError, Columns
-from triplet_pald.files.table import Table
+from triplet_pald.files.table import Table, entries_in, is_number
 from triplet_pald.wording import listed
 
 _MOST_SHOWN = 100

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from triplet_pald.files.cells import is_number, simplified
+from triplet_pald.files.table import is_number, simplified
 
 
 class Tool(NamedTuple):

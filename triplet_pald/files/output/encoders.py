@@ -1,4 +1,4 @@
-"""A table's pages as the bytes of each container. Text and Parquet hold one page in memory at a time."""
+"""Tables and graphs as the bytes of each container. Text, JSON Lines and Parquet go a page at a time."""
 
 import json
 import re
@@ -13,7 +13,7 @@ import pyarrow as pa
 
 from triplet_pald.disk.atomic_write import scratch_folder
 from triplet_pald.errors import InputError
-from triplet_pald.files.cells import escape
+from triplet_pald.files.table import escape
 
 Pages = Iterable[pd.DataFrame]
 
@@ -155,3 +155,24 @@ _ENCODERS: dict[str, Callable[[Pages, IO[bytes]], None]] = {
 }
 _SEPARATORS = {".csv": ",", ".tsv": "\t"}
 SUFFIXES = (*_SEPARATORS, *_ENCODERS)
+
+
+def write_graphml(graph: Any, stream: IO[bytes]) -> None:
+    """Write a NetworkX graph for Gephi and Cytoscape. Missing attributes are left out."""
+    import networkx as nx
+
+    def text(value: Any) -> str:
+        return NOT_XML.sub(lambda found: f"\\x{ord(found[0]):02x}", str(value))
+
+    def plain(attributes: dict[str, Any]) -> dict[str, Any]:
+        values = {key: v.item() if isinstance(v, np.generic) else v for key, v in attributes.items()}
+        present = {key: v for key, v in values.items() if not (pd.api.types.is_scalar(v) and pd.isna(v))}
+        return {key: v if isinstance(v, int | float) else text(v) for key, v in present.items()}
+
+    clean = type(graph)(**plain(graph.graph))
+    # Gephi shows a node's label, and Cytoscape its name.
+    clean.add_nodes_from(
+        (text(n), {"label": text(n), "name": text(n)} | plain(a)) for n, a in graph.nodes.items()
+    )
+    clean.add_edges_from((text(a), text(b), plain(attributes)) for a, b, attributes in graph.edges(data=True))
+    nx.write_graphml(clean, stream, infer_numeric_types=True)

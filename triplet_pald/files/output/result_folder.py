@@ -43,7 +43,7 @@ def save_result(
     force, mode
         As for `atomic_write`.
     """
-    from triplet_pald.files.output.graphs import write_graphml
+    from triplet_pald.files.output.encoders import write_graphml
     from triplet_pald.files.output.writing import encode_table
 
     if table_format not in TABLE_FORMATS:
