@@ -16,7 +16,7 @@ from flask import Blueprint, Response, abort, make_response, redirect, render_te
 from triplet_pald.disk.atomic_write import scratch_folder
 from triplet_pald.errors import InputError
 from triplet_pald.items import SimilarNames
-from triplet_pald.survey import jobs, uploads
+from triplet_pald.survey import jobs
 from triplet_pald.survey.settings import GRID_KEYS, Platform, Settings, checked
 from triplet_pald.wording import listed
 from triplet_pald_server import messages
@@ -48,8 +48,8 @@ def create() -> Any:
         chosen = _settings_in_form()
     with _noting(mistakes), _uploaded_items() as file:
         if not mistakes:
-            return _done("overview", name, *service().run(uploads.create_study, None, name, file, chosen))
-        service().run(uploads.check_items, None, file, chosen)
+            return _done("overview", name, *service().run(jobs.create_study, None, name, file, chosen))
+        service().run(jobs.check_items, None, file, chosen)
     return _refused("\n".join(mistakes), "new.html", usual=Settings())
 
 
@@ -80,7 +80,7 @@ def set_state(name: str, state: Any) -> Response:
 def add_items(name: str) -> Response:
     hosted_as(name)
     with _uploaded_items() as file:
-        return _done("items", name, *service().run(uploads.add_items, name, file))
+        return _done("items", name, *service().run(jobs.add_items, name, file))
 
 
 @blueprint.post("/s/<name>/items/<int:row_id>/<any(retire, restore):action>")
@@ -98,15 +98,15 @@ def add_features(name: str) -> Response:
     if bool(model) == bool(request.files.get("file")):
         raise InputError("Either choose a file of vectors, or name an embedding model.")
     if model:
-        return _done("data", name, *service().run(uploads.add_features, name, model))
+        return _done("data", name, *service().run(jobs.add_features, name, model))
     with _uploaded() as path:
-        return _done("data", name, *service().run(uploads.add_features, name, path))
+        return _done("data", name, *service().run(jobs.add_features, name, path))
 
 
 @blueprint.post("/s/<name>/features/remove")
 def remove_features(name: str) -> Response:
     hosted_as(name)
-    return _done("data", name, *service().run(uploads.remove_features, name))
+    return _done("data", name, *service().run(jobs.remove_features, name))
 
 
 @blueprint.post("/s/<name>/imports")
@@ -116,8 +116,8 @@ def import_answers(name: str) -> Response:
     options = _reading_options()
     with _uploaded() as path:
         if "confirmed" in request.form:
-            return _done("data", name, *service().run(uploads.import_answers, name, path, options))
-        seen = service().run(uploads.preview_import, None, path, options)
+            return _done("data", name, *service().run(jobs.import_answers, name, path, options))
+        seen = service().run(jobs.preview_import, None, path, options)
         preview = render_template("import_preview.html", **seen).replace(f"{path.parent}{os.sep}", "")
     return json_reply({"preview": preview})
 
@@ -125,7 +125,7 @@ def import_answers(name: str) -> Response:
 @blueprint.post("/s/<name>/imports/<int:row_id>/undo")
 def undo_import(name: str, row_id: int) -> Response:
     hosted_as(name)
-    return _done("data", name, *service().run(uploads.undo_import, name, row_id))
+    return _done("data", name, *service().run(jobs.undo_import, name, row_id))
 
 
 @blueprint.post("/s/<name>/raters/<any(exclude, restore):action>")
@@ -219,13 +219,13 @@ def _pairs(text: str) -> dict[str, list[str]]:
 
 
 @contextmanager
-def _uploaded_items() -> Iterator[uploads.ItemFile]:
+def _uploaded_items() -> Iterator[jobs.ItemFile]:
     typed = request.form.get("list", "")
     if bool(request.files.get("file")) == bool(typed.strip()):
         raise InputError("Either type the items, one to a line, or choose a file.")
     encoding = None if typed.strip() else request.form.get("encoding", "").strip() or None
     with _uploaded(typed) as path:
-        yield uploads.ItemFile(path, _SIMILAR_NAMES.get(request.form.get("similar_names", "")), encoding)
+        yield jobs.ItemFile(path, _SIMILAR_NAMES.get(request.form.get("similar_names", "")), encoding)
 
 
 @contextmanager

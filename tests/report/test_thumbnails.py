@@ -5,7 +5,7 @@ import pytest
 from PIL import Image
 
 import triplet_pald as tp
-from triplet_pald.report.thumbnails import thumbnail
+from triplet_pald.report.scene import thumbnail
 
 SVG = "image/svg+xml"
 

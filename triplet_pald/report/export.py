@@ -1,10 +1,10 @@
 """A result in the forms that other programs read: plain data, a graph, and a folder of files."""
 
 import os
-from collections.abc import Hashable
+from collections.abc import Hashable, Mapping
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import IO, TYPE_CHECKING, Any
 
 import pandas as pd
 
@@ -164,7 +164,6 @@ def save(
     """Write the files that `Result.save` describes, all of them or none."""
     from triplet_pald.files.output.result_folder import save_result
     from triplet_pald.report.network_plot import network_picture
-    from triplet_pald.report.saved_tables import write_result
 
     raters = cohesion = None
     if result.fit.weighs_raters:
@@ -189,7 +188,7 @@ def save(
     return save_result(
         folder,
         tables={name: _for_other_programs(result, name, table) for name, table in exact_tables.items()},
-        snapshot=partial(write_result, result, exact_tables),
+        snapshot=partial(_write_snapshot, result, exact_tables),
         table_format=tables,
         graph=partial(_exported_graph, result) if has_graph else None,
         summary=result.summary(),
@@ -208,3 +207,35 @@ def _for_other_programs(result: "Result", name: str, table: pd.DataFrame | None)
     if name == "axes":
         return table.assign(**{end: table[end].map("; ".join) for end in ("lowest", "highest")})
     return flattened(table) if name == "groups" else table.rename(columns=str)
+
+
+def _write_snapshot(result: "Result", saved: Mapping[str, pd.DataFrame | None], stream: IO[bytes]) -> None:
+    """Write what `triplet_pald.load` reads. It holds nothing that the folder's other files do not.
+
+    `saved` has the folder's tables, with None for those that are left out.
+    """
+    from triplet_pald.files.table_bundle import write_snapshot
+
+    tables = {name: table for name, table in saved.items() if table is not None}
+    if "raters" in tables:
+        # Only the table of raters names people, so that the rest of the folder can be shared.
+        tables["raters"] = (
+            tables["raters"].set_index("pseudonym").drop(columns=["exclusion", "condition"], errors="ignore")
+        )
+    series: list[pd.Series] = [result.main_groups, result.communities, result.depths]
+    if "subcommunity" in tables["items"]:
+        series.append(result.subcommunities)
+    tables["by_item"] = pd.concat(series, axis=1).set_axis(tables["items"].index)
+    facts = {
+        "method": result.method,
+        "exact": result.exact,
+        "answers": result.answers,
+        "threshold": result.threshold,
+        "structured": result.structured,
+        "is_continuum": result.is_continuum,
+        "quality": result.quality,
+        "headline": result.headline(),
+        "summary": result.summary(),
+        "methods": result.methods(),
+    }
+    write_snapshot(stream, tables, facts)

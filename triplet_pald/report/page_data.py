@@ -7,15 +7,17 @@ Every figure is rounded here, once, to the digits that the page shows.
 import math
 from base64 import b64encode
 from bisect import bisect_right
+from collections.abc import Sequence
+from io import BytesIO
 from typing import Any
 
 import numpy as np
+from PIL import Image
 
 from triplet_pald.arrays import Floats, Ints
 from triplet_pald.engine.tallies import Tallies, tally_votes
 from triplet_pald.report.network import COLOURS, SHAPES, SURE, Pairs, earlier_occurrences
 from triplet_pald.report.scene import Scene
-from triplet_pald.report.thumbnails import sheet
 
 MAX_ITEMS = 100_000
 """Of more items, the page holds an even sample of this size, and every group's typical items."""
@@ -222,3 +224,13 @@ def _rounded(values: Floats, form: str) -> list[float]:
 
 def _percentages(shares: Floats) -> list[int]:
     return [round(100 * share) for share in np.nan_to_num(shares).tolist()]
+
+
+def sheet(thumbnails: Sequence[Image.Image]) -> bytes:
+    """One JPEG of equal squares, in rows of ⌈√count⌉: a page decodes it much sooner than thousands."""
+    side, columns = thumbnails[0].width, math.ceil(math.sqrt(len(thumbnails)))
+    whole, jpeg = Image.new("RGB", (columns * side, columns * side), "white"), BytesIO()
+    for k, image in enumerate(thumbnails):
+        whole.paste(image, (k % columns * side, k // columns * side))
+    whole.save(jpeg, "JPEG", quality=75)
+    return jpeg.getvalue()

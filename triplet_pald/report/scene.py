@@ -7,17 +7,18 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
-from PIL.Image import Image
+from PIL import ImageOps
+from PIL.Image import Image, Resampling
 
 from triplet_pald.arrays import Floats, Ints
 from triplet_pald.errors import InputError
+from triplet_pald.media.decoding import decoded_image
 from triplet_pald.report.discs import disc_layout
 from triplet_pald.report.group_table import described
 from triplet_pald.report.layout import layout, with_unplaced
 from triplet_pald.report.levels import Levels
 from triplet_pald.report.network import ALL_NAMED, COLOURS, Network, Pairs
 from triplet_pald.report.summary import is_left_out
-from triplet_pald.report.thumbnails import thumbnail
 
 if TYPE_CHECKING:
     from triplet_pald.result import Result
@@ -231,3 +232,11 @@ class Scene:
                 return table
             table = table.set_index(names[0])
         return table.set_axis(table.index.map(str)).reindex(ids).iloc[:, :2]
+
+
+def thumbnail(media: bytes, media_type: str, side: int) -> Image | None:
+    """The image within a white square, or None where it cannot be drawn."""
+    image = decoded_image(media, media_type, side)
+    if image is None:
+        return None
+    return ImageOps.pad(image, (side, side), Resampling.LANCZOS, color="white")

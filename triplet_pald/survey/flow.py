@@ -21,7 +21,7 @@ from triplet_pald.store.survey_participants import (
 from triplet_pald.store.tables import now
 from triplet_pald.survey import agenda as agendas
 from triplet_pald.survey import pay, question_handling
-from triplet_pald.survey.admission import Admission
+from triplet_pald.survey.access import Admission
 from triplet_pald.survey.management import Survey
 from triplet_pald.survey.question_queue import QuestionQueue
 from triplet_pald.survey.snapshot import Snapshot

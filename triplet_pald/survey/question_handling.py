@@ -4,6 +4,7 @@ from typing import Any
 
 from triplet_pald.answer_kinds import AnswerKind, checked_responses
 from triplet_pald.errors import InputError
+from triplet_pald.sampling.question_kinds import Task
 from triplet_pald.store.answers import rows_of_answer
 from triplet_pald.store.survey_participants import Asked, Entry
 from triplet_pald.survey.settings import Settings
@@ -13,17 +14,11 @@ from triplet_pald.triplets import Choice, Reason
 Chosen = str | int | list[int]
 """An answer as the page sends it. `ParticipantFlow.answer` lists the forms."""
 
-_KINDS = {
-    "closer": AnswerKind.CLOSER,
-    "odd-one-out": AnswerKind.ODD_ONE_OUT,
-    "most-central": AnswerKind.MOST_CENTRAL,
-    "nearest": AnswerKind.NEAREST,
-}
-
 
 def answer_kind(settings: Settings) -> AnswerKind:
-    is_ranked = settings.question == "nearest" and settings.ordered and settings.picks > 1
-    return AnswerKind.RANKED if is_ranked else _KINDS[settings.question]
+    if settings.question != "nearest":
+        return Task.named(settings.question).kind
+    return AnswerKind.RANKED if settings.ordered and settings.picks > 1 else AnswerKind.NEAREST
 
 
 def task_name(settings: Settings) -> str:
