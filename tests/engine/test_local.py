@@ -66,7 +66,11 @@ def test_a_search_finds_what_measuring_every_pair_does(dimensions):
     assert (found.items == expected.items).mean() > 0.995
 
 
-def test_the_inverted_file_finds_nearly_all_neighbours_even_an_outliers(monkeypatch):
+@pytest.mark.parametrize("most_cells_without_regions", [800, 50])
+def test_the_inverted_file_finds_nearly_all_neighbours_even_an_outliers(
+    monkeypatch, most_cells_without_regions
+):
+    monkeypatch.setattr(neighbours, "_MOST_CELLS_COMPARED_IN_FULL", most_cells_without_regions)
     monkeypatch.setattr(neighbours, "_MOST_POINTS_COMPARED_IN_FULL", 100)
     monkeypatch.setattr(neighbours, "_CANDIDATES", 300)
     points = mixture(3000, 24, 30)[0]

@@ -14,7 +14,6 @@ from triplet_pald.arrays import Floats, Ints
 from triplet_pald.engine.kernels import inlined, kernel
 from triplet_pald.engine.orders import NOISE, MatrixRows, as_floats
 from triplet_pald.engine.parallel import ThreadRunner, map_rows, stop_if_abandoned
-from triplet_pald.progress import followed
 
 BEYOND = 127
 """The rank of every item that is not among an anchor's neighbours. All of them count as tied."""
@@ -29,7 +28,11 @@ _DISTANCES_AT_ONCE = 1 << 21
 _MOST_POINTS_COMPARED_IN_FULL = 10_000
 _CANDIDATES = 2000
 """About how many points the inverted file compares with each point."""
-_FEWEST_PROBES = 5
+_POINTS_PER_CELL = 200
+"""In a large set. Smaller cells would find more neighbours, but their matrix products are slow."""
+_MOST_CELLS_COMPARED_IN_FULL = 800
+"""Beyond this, meeting the centres of a few regions saves enough to pay for finding those regions."""
+_REGIONS_PROBED = 5
 _FEWEST_STRIPS, _QUERIES_PER_STRIP = 8, 50_000
 """Tall strips of queries make large matrix products, and several are needed to share the work out."""
 _TRAINING_POINTS_PER_CELL = 24
@@ -239,29 +242,15 @@ def _search_cells(points: Floats, chosen: Ints, count: int, runner: ThreadRunner
     centres are nearest to it (its *probes*). Faiss's `IndexIVFFlat` does that one query at a time. Here all
     the queries that probe a cell are compared with it together, which makes the work a matrix product.
     """
-    from threadpoolctl import threadpool_limits
-
     n = len(chosen)
     standard = _standardised(points, chosen)
-    if n <= _MOST_POINTS_COMPARED_IN_FULL:
-        probes: Ints = np.zeros((n, 1), np.int64)
-    else:
-        probes = _nearest_cells(standard[:, :-1])
+    probes = _one_cell(n) if n <= _MOST_POINTS_COMPARED_IN_FULL else _nearest_cells(standard)
     by_cell = np.argsort(probes[:, 0], kind="stable")
     cell_starts = np.searchsorted(probes[by_cell, 0], np.arange(probes.max() + 2))
     probes, standard = probes[by_cell], standard[by_cell]
-
-    (shared,) = runner.share([standard])
-    height = math.ceil(n / max(_FEWEST_STRIPS, n // _QUERIES_PER_STRIP))
-    calls = [
-        (shared, cell_starts, start, probes[start : start + height], count) for start in range(0, n, height)
-    ]
-    # The runner already has a task on each core.
-    with threadpool_limits(1, user_api="blas"):
-        strips = runner.gather(runner.run(_query_cells, calls, "Neighbours"), "Neighbours")
+    found, distances = _nearest_in_cells(standard, standard, cell_starts, probes, count, runner)
     in_given_order = np.argsort(by_cell)
-    found = by_cell.astype(np.int32)[np.vstack([found for found, _ in strips])]
-    return found[in_given_order], np.vstack([distances for _, distances in strips])[in_given_order]
+    return by_cell.astype(np.int32)[found[in_given_order]], distances[in_given_order]
 
 
 def _standardised(points: Floats, chosen: Ints) -> Floats:
@@ -283,32 +272,76 @@ def _standardised(points: Floats, chosen: Ints) -> Floats:
     return standard
 
 
+def _one_cell(n: int) -> Ints:
+    """Return the probes of `n` queries that are compared with every point."""
+    return np.zeros((n, 1), np.int32)
+
+
 def _nearest_cells(points: Floats) -> Ints:
-    """Return each point's probes, its own cell first."""
+    """Return each standardised point's probes, its own cell first.
+
+    To compare every point with every cell's centre would take n² time, since cells keep their size. So a
+    large set is first parted into *regions*, and a point meets only the centres in its nearest regions.
+    """
+    n, runner = len(points), ThreadRunner()
+    # In a small set, finding the probes and searching them cost the same with this many cells.
+    cells = max(int(1.5 * math.sqrt(n)), n // _POINTS_PER_CELL)
+    regions = _one_cell(n)
+    if cells > _MOST_CELLS_COMPARED_IN_FULL:
+        middles = _centres(points, np.arange(n), math.isqrt(cells))
+        whole = np.array([0, len(middles)])
+        regions, _ = _nearest_in_cells(points, middles, whole, regions, _REGIONS_PROBED, runner)
+    members = [np.flatnonzero(regions[:, 0] == region) for region in range(regions.max() + 1)]
+    centres = [_centres(points, some, math.ceil(cells * len(some) / n)) for some in members]
+    region_starts = np.cumsum([0, *map(len, centres)])
+    count = _CANDIDATES * cells // n
+    return _nearest_in_cells(points, np.vstack(centres), region_starts, regions, count, runner)[0]
+
+
+def _centres(points: Floats, members: Ints, count: int) -> Floats:
+    """Return `count` k-means centres of some standardised points, in the same form."""
     import faiss
 
-    n, dimensions = points.shape
-    # Finding the probes costs one comparison for each cell, and searching them n / cells for each probe.
-    cells = int(1.5 * math.sqrt(n))
-    means = faiss.Kmeans(dimensions, cells, niter=_TRAINING_ROUNDS, min_points_per_centroid=1)
+    if not count:
+        return points[:0]
+    means = faiss.Kmeans(points.shape[1] - 1, count, niter=_TRAINING_ROUNDS, min_points_per_centroid=1)
     # The points come in the order of their hashes, so the first ones are a random sample.
-    means.train(points[: cells * _TRAINING_POINTS_PER_CELL])
+    means.train(points[members[: count * _TRAINING_POINTS_PER_CELL], :-1])
     centres = np.asarray(means.centroids)
-    count = max(_FEWEST_PROBES, _CANDIDATES * cells // n)
-    starts = range(0, n, _QUERIES_PER_STRIP)
-    strips = (faiss.knn(points[start : start + _QUERIES_PER_STRIP], centres, count)[1] for start in starts)
-    return np.vstack(followed(strips, len(starts), "Cells"))
+    return np.column_stack([centres, -(centres**2).sum(axis=1) / 2])
+
+
+def _nearest_in_cells(
+    queries: Floats, points: Floats, cell_starts: Ints, probes: Ints, count: int, runner: ThreadRunner
+) -> tuple[Ints, Floats]:
+    """Return each query's `count` nearest points in the cells that it probes, and their squared distances.
+
+    Both are standardised, and `points` is sorted by cell.
+    """
+    from threadpoolctl import threadpool_limits
+
+    n = len(queries)
+    shared = runner.share([points]) * 2 if queries is points else runner.share([queries, points])
+    height = math.ceil(n / max(_FEWEST_STRIPS, n // _QUERIES_PER_STRIP))
+    calls = [
+        (*shared, cell_starts, start, probes[start : start + height], count) for start in range(0, n, height)
+    ]
+    stage = "Neighbours" if queries is points else "Cells"
+    # The runner already has a task on each core.
+    with threadpool_limits(1, user_api="blas"):
+        strips = runner.gather(runner.run(_query_cells, calls, stage), stage)
+    return np.vstack([found for found, _ in strips]), np.vstack([distances for _, distances in strips])
 
 
 def _query_cells(
-    points: Floats, cell_starts: Ints, start: int, probes: Ints, count: int
+    all_queries: Floats, points: Floats, cell_starts: Ints, start: int, probes: Ints, count: int
 ) -> tuple[Ints, Floats]:
-    """Search for the points from `start` on, one for each row of `probes`. `points` is sorted by cell."""
+    """Search for the queries from `start` on, one for each row of `probes`."""
     import faiss
 
     faiss.omp_set_num_threads(1)  # This setting belongs to the calling thread.
     # With a last column of 1 in the queries, a product is q·x − ‖x‖²/2, which is highest for the nearest x.
-    queries = points[start : start + len(probes)].copy()
+    queries = all_queries[start : start + len(probes)].copy()
     squared_norms = -2 * queries[:, -1:]
     queries[:, -1] = 1
     best = faiss.ResultHeap(len(queries), count, keep_max=True)
