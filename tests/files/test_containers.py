@@ -183,7 +183,7 @@ def test_later_pages_may_have_longer_text_and_gaps(tmp_path, suffix):
     np.testing.assert_array_equal(back["n"], [1, 0.5, np.nan])
 
 
-@pytest.mark.parametrize("suffix", [".csv", ".tsv", ".json", ".jsonl", ".parquet"])
+@pytest.mark.parametrize("suffix", [".csv", ".tsv", ".jsonl", ".parquet"])
 def test_a_page_is_let_go_before_the_next_but_one(tmp_path, suffix):
     held = []
 

@@ -2,7 +2,6 @@
 
 import binascii
 import json
-import re
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cache
@@ -18,7 +17,7 @@ from triplet_pald.answer_kinds import MOST_OPTIONS, AnswerKind, Responses, padde
 from triplet_pald.arrays import Bools, Floats, Ints
 from triplet_pald.files.columns import DURATIONS
 from triplet_pald.files.rows import TableRows
-from triplet_pald.files.table import DAY_AND_MONTH, Cells, as_text, simplified, times
+from triplet_pald.files.table import Cells, DayOrderError, as_text, simplified, times
 from triplet_pald.matching.fingerprints import mix, whole_number
 from triplet_pald.triplets import MINUTE, UNNAMED, Choice, Reason, Source, Triplets, in_order
 
@@ -57,7 +56,8 @@ def read_details(rows: TableRows) -> tuple[list[Source], dict[str, Any]]:
 def _seconds(rows: TableRows, role: str) -> Floats:
     """Headers are often wrong about the unit, so unless they name it outright the median tells it."""
     values = rows.numbers(role)
-    values = np.where(values >= 0, values, np.nan)
+    if (values < 0).any():
+        values = np.where(values < 0, np.nan, values)
     slow = role == "duration" and 2 * np.sum(values > _SLOWEST_MEDIAN_SECONDS) > np.sum(values >= 0)
     return values / 1000 if role == "milliseconds" or slow else values
 
@@ -65,18 +65,20 @@ def _seconds(rows: TableRows, role: str) -> Floats:
 def _answer_times(rows: TableRows) -> NDArray[np.datetime64] | None:
     """A stray cell that is no time makes a bad row. A column that cannot be read is left out, with a note."""
     cells, title = rows.cells["answered_at"], rows.titles["answered_at"]
-    values, unreadable = times(cells, rows.options.day_first)
 
     def fault(row: int) -> str:
         return f"{title} is '{cells[row]}', which is no clear time"
 
-    if 2 * np.count_nonzero(unreadable := unreadable & rows.open) <= np.count_nonzero(rows.open):
-        rows.fault(unreadable, fault)
-        return values
-    row = int(unreadable.argmax())
-    rows.notes.append(f"{rows.where(row)}: {fault(row)}, so the column was left out.")
-    if rows.options.day_first is None and re.match(DAY_AND_MONTH, str(cells[row])):
-        rows.notes[-1] += " Pass --day-first or --month-first (day_first= in Python)."
+    try:
+        values, unreadable = times(cells, rows.options.day_first)
+    except DayOrderError as error:
+        row, advice = error.row, " Pass --day-first or --month-first (day_first= in Python)."
+    else:
+        if 2 * np.count_nonzero(unreadable := unreadable & rows.open) <= np.count_nonzero(rows.open):
+            rows.fault(unreadable, fault)
+            return values
+        row, advice = int(unreadable.argmax()), ""
+    rows.notes.append(f"{rows.where(row)}: {fault(row)}, so the column was left out.{advice}")
     del rows.titles["answered_at"]
     return None
 

@@ -160,9 +160,9 @@ def _items(rows: TableRows, question: QuestionColumns, known: Collection[str]) -
     position = {name: number for number, name in enumerate(names)}
     position |= {spelling: position[name] for spelling, name in zip(written, spelled, strict=True)}
     # An answer is one of its row's options, however it is spelled.
-    picked = list({text: None for column in question.picks for text in column.values})
-    same = zip(picked, reconcile(picked, list(position), "merge"), strict=True)
-    position |= {text: position[name] for text, name in same if name in position}
+    if picked := [text for column in question.picks for text in column.values if text not in position]:
+        same = zip(picked, reconcile(picked, list(position), "merge"), strict=True)
+        position |= {text: position[name] for text, name in same if name in position}
     columns = question.shown + question.picks
     found = on_all_cores(lambda column: column.map(lambda text: position.get(text, -1), np.int32), columns)
     return names, dict(zip(columns, found, strict=True))
@@ -251,7 +251,8 @@ def _built(
         if len(first) * len(shown) ** 2 > MAX_ROWS:
             limit_rows(place, responses.triplet_count(first == TIE).sum(dtype=float), "triplets")
         triplets = Triplets.from_answers(names, **vars(responses), is_tie=first == TIE, **about)
-    limit_rows(place, triplets.count.sum(dtype=float), "votes")
+    if np.ndim(about["count"]):
+        limit_rows(place, triplets.count.sum(dtype=float), "votes")
     return triplets
 
 
@@ -302,8 +303,10 @@ def _with_sides_dealt(triplets: Triplets) -> Triplets:
         winner, loser = np.where(lost, loser, winner), np.where(lost, winner, loser)
     n, source_bits = len(triplets.items), (len(triplets.sources) - 1).bit_length()
     # One sort of whole numbers that hold source, scrambled content and row is far quicker than an argsort.
-    packed = ((triplets.anchor.astype(np.int64) * n + winner) * n + loser).view(np.uint64) * GOLDEN
-    packed = packed >> np.uint64(source_bits + _ROW_BITS) << np.uint64(_ROW_BITS)
+    packed = ((triplets.anchor.astype(np.int64) * n + winner) * n + loser).view(np.uint64)
+    packed *= GOLDEN
+    packed >>= np.uint64(source_bits + _ROW_BITS)
+    packed <<= np.uint64(_ROW_BITS)
     if source_bits:
         packed |= triplets.source.astype(np.uint64) << np.uint64(64 - source_bits)
     packed |= np.arange(triplets.rows, dtype=np.uint32)

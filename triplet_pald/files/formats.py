@@ -302,6 +302,7 @@ TABLE_SUFFIXES = (".csv", ".tsv", ".tab", ".txt", ".xlsx", ".npy", ".mat", *_BY_
 
 def delimited_table(file: File, encoding: str | None = None, *, spaces_part: bool = True) -> Table:
     """The cells of a text. Spaces part them only if `spaces_part`, and most lines have no other mark."""
+    # Arrow takes UTF-8, which ASCII is already.
     data = file.data if file.data.isascii() and not encoding else file.text(encoding).encode()
     declared = _DECLARED.match(data)
     mark = declared[1] or declared[2] if declared else _likely_separator(data, spaces_part)

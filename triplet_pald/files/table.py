@@ -9,7 +9,7 @@ import warnings
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -32,7 +32,7 @@ Cells = Any
 MISSING = ("", "na", "n/a", "nan", "nat", "null", "none", "undefined", "-", "–", ".")
 """How programs write that a number, a time or an answer is missing. As an item's name, each is a name."""
 
-DAY_AND_MONTH = r"^(\d{1,2})([/.-])(\d{1,2})[/.-]"
+_DAY_AND_MONTH = r"^(?:[A-Za-z]+,? )?(\d\d?)[/.-](\d\d?)[/.-]"
 _FORMULA = re.compile(r"(?!-\d+(\.\d+)?\Z)'*[=+\-@\t\r]")
 _NUMERAL = re.compile(r"[+−-]?([.,]?\d[\d.,\s]*(e[+-]?\d+)?|inf(inity)?)", re.IGNORECASE)
 _MEDIA = re.compile(r"""<(?:img|audio|video|source)\b[^>]*?\bsrc=(?:"([^"]*)"|'([^']*)'|([^\s>]+))""")
@@ -238,9 +238,9 @@ def is_missing(text: str) -> bool:
 def cell_text(value: Any) -> str:
     """A cell as text. A number that is whole has no point, as a spreadsheet shows it."""
     if isinstance(value, str):
-        return value if value.isascii() else value.encode(errors="replace").decode()
+        return value.encode(errors="backslashreplace").decode()  # JSON may hold half of a surrogate pair.
     if isinstance(value, bytes):
-        return value.decode(errors="replace")
+        return value.decode(errors="backslashreplace")
     if isinstance(value, list | tuple | dict | np.ndarray):
         return json.dumps(value.tolist() if isinstance(value, np.ndarray) else value, default=str)
     if isinstance(value, bool | np.bool_):
@@ -318,7 +318,7 @@ class TextColumn:
         table = np.array([meaning(value) for value in self.values], dtype)
         if len(table) and (table == table[0]).all():
             return np.full(len(self.codes), table[0], dtype)
-        return table.take(self.codes)
+        return table[self.codes]
 
     def holds(self, test: Callable[[str], Any]) -> Bools:
         return self.map(lambda text: bool(test(text)), bool)
@@ -341,92 +341,109 @@ class TextColumn:
 
 
 def numbers(cells: Cells, place: str, separator: str = "", decimal: str | None = None) -> tuple[Any, Bools]:
-    """The values, NaN where missing or unreadable, and which are unreadable. Whole numbers stay integers."""
-    unreadable = np.zeros(len(cells), bool)
+    """The values, NaN where missing or unreadable, and which are unreadable. Whole numbers stay integers.
+
+    The decimal mark is the one with which more cells can be read. Where both read as many, and differently,
+    the user is asked, unless every mark is the usual one: a comma between semicolons, and otherwise a point.
+    """
     if pa.types.is_integer(cells.type) or pa.types.is_floating(cells.type):
-        return cells.to_numpy(zero_copy_only=False), unreadable
-    text = as_text(cells)
-    if decimal == "," or separator == ";" or (values := _cast(text, pa.float64())) is None:
-        text = pc.utf8_lower(pc.utf8_trim(pc.replace_substring(text, "−", "-"), " \t\xa0[]+"))
-        text = pc.if_else(pc.is_in(text, pa.array(MISSING)), "", text)
-        mark = decimal or _decimal_mark(text, place, separator)
-        between = "[., '\xa0\u202f]".replace(mark, "")
-        is_grouped = pc.match_substring_regex(text, rf"^-?\d{{1,3}}({between}\d{{3}})+([{mark}]\d*)?$")
-        text = pc.if_else(is_grouped, pc.replace_substring_regex(text, between, ""), text)
-        text = pc.replace_substring(text, mark, ".")
-        if (values := _cast(text, pa.float64())) is None:
-            values = pd.to_numeric(text.to_pandas(), errors="coerce").to_numpy(float)
-            unreadable = np.isnan(values) & np.asarray(pc.not_equal(text, ""))
-    whole = None if np.isnan(values).any() else _cast(text, pa.int64())
-    return values if whole is None else whole, unreadable
+        return cells.to_numpy(zero_copy_only=False), np.zeros(len(cells), bool)
+    text, (usual, other) = as_text(cells), ",." if separator == ";" else ".,"
+    if (decimal or usual) == "." and (values := _plain_numbers(text)) is not None:
+        return values, np.zeros(len(cells), bool)
+    text = pc.utf8_lower(pc.utf8_trim(pc.replace_substring(text, "−", "-"), " \t\xa0[]+"))
+    text = pc.if_else(pc.is_in(text, pa.array(MISSING)), "", text)
+    doubtful = text.filter(pc.match_substring(text, other))
+    if decimal or not len(doubtful):
+        return _numbers_with(decimal or usual, text)
+    best, second = sorted((_numbers_with(mark, text) for mark in ".,"), key=lambda found: found[1].sum())
+    if best[1].sum() == second[1].sum() and not np.array_equal(best[0], second[0], equal_nan=True):
+        raise InputError(
+            f"{place}: the mark in {doubtful[0]} may be a decimal one or part thousands. Name the decimal "
+            "mark with --decimal . or --decimal , (decimal= in Python)."
+        )
+    return best
+
+
+def _numbers_with(decimal: str, text: Cells) -> tuple[Any, Bools]:
+    """As `numbers`, for a given mark. pandas' own `thousands` is of no use, since it takes 1,5 for 15."""
+    between = "[., '\xa0\u202f]".replace(decimal, "")
+    is_grouped = pc.match_substring_regex(text, rf"^-?[1-9]\d{{0,2}}({between}\d{{3}})+([{decimal}]\d*)?$")
+    text = pc.if_else(is_grouped, pc.replace_substring_regex(text, between, ""), text)
+    if decimal == ",":
+        text = pc.replace_substring(pc.replace_substring(text, ".", "?"), ",", ".")
+    if (values := _plain_numbers(text)) is None:
+        values = pd.to_numeric(text.to_pandas(), errors="coerce").to_numpy(float)
+    return values, np.isnan(values) & np.asarray(pc.not_equal(text, ""))
+
+
+def _plain_numbers(text: Cells) -> NDArray[Any] | None:
+    whole = _cast(text, pa.int64())
+    return _cast(text, pa.float64()) if whole is None else whole
 
 
 def _cast(text: Cells, kind: Any) -> NDArray[Any] | None:
     """Arrow's reading of the cells that are not empty, or None unless it can read them all."""
-    if pc.min(pc.binary_length(text)).as_py() == 0:
-        text = pc.if_else(pc.equal(text, ""), None, text)
+
+    def cast(part: Cells) -> Cells:
+        has_gaps = pc.min(pc.binary_length(part)).as_py() == 0
+        return (pc.if_else(pc.equal(part, ""), None, part) if has_gaps else part).cast(kind)
+
     try:
-        text[:100].cast(kind)  # Arrow tries every cell before it fails, which is slow.
-        parts = on_all_cores(lambda chunk: chunk.cast(kind), getattr(text, "chunks", [text]))
+        cast(text[:100])  # Arrow tries every cell before it fails, which is slow.
+        parts = on_all_cores(cast, getattr(text, "chunks", [text]))
     except pa.ArrowInvalid:
         return None
     return np.asarray(pa.chunked_array(parts, kind).to_numpy())
 
 
-def _decimal_mark(text: Cells, place: str, separator: str) -> str:
-    """The mark that cannot be one between thousands, or that goes with the separator. Else the user says."""
+@dataclass
+class DayOrderError(Exception):
+    """A row has a date like 01/02/2024, and its column does not tell whether the day comes first."""
 
-    def example(pattern: str) -> Any:
-        return next(iter(text.filter(pc.match_substring_regex(text, f"^-?({pattern})$"))), None)
-
-    for mark, other in (",.", ".,"):
-        if example(rf"[\d {other}]*[{mark}](\d\d?|\d{{4,}}|\d+e.*)|(0?|\d{{4,}}|.*[ {other}]\d+)[{mark}]\d+"):
-            return mark
-    if separator == ";" and example(r"\d+,\d{3}"):
-        return ","
-    if separator != "," and (doubtful := example(r"\d+(\.\d{3})+" if separator == ";" else r"\d+,\d{3}")):
-        raise InputError(
-            f"{place}: the mark in {doubtful} may be a decimal one or part thousands. Name the decimal mark "
-            "with --decimal . or --decimal , (decimal= in Python)."
-        )
-    return "."
+    row: int
 
 
 def times(cells: Cells, day_first: bool | None = None) -> tuple[NDArray[np.datetime64], Bools]:
-    """The times in UTC, NaT where missing or unreadable, and which are unreadable.
-
-    A time with no zone is taken as UTC. Dates like 01/02/2024 are unreadable unless `day_first` or another
-    date in the column tells their order.
-    """
+    """The times in UTC, NaT where missing or unreadable, and which are unreadable. No zone means UTC."""
     fine = np.zeros(len(cells), bool)
     if pa.types.is_timestamp(cells.type):
         return np.asarray(cells.to_numpy(zero_copy_only=False), "datetime64[us]"), fine
     for zone in ("UTC", None):
-        if (values := _cast(as_text(cells), pa.timestamp("ns", zone))) is not None:
-            return values.astype("datetime64[us]"), fine
+        if (values := _cast(as_text(cells), pa.timestamp("us", zone))) is not None:
+            return values, fine
     text = as_text(cells).to_pandas().str.strip()
-    is_count = text.str.fullmatch(r"\d+([.,]\d+)?")
-    count = text.where(is_count).str.replace(",", ".").astype(float).to_numpy()
+    count = pd.to_numeric(text.str.replace(",", "."), errors="coerce").to_numpy(float)
     # The size of a number tells its unit, for any time from 1980 to 2100.
     units = [count, count / 1e3, count / 1e6, count / 1e9, (count - _EXCEL_DAYS_TO_1970) * 86400]
     seconds = np.select([(guess > 3.2e8) & (guess < 4.1e9) for guess in units], units, np.nan)
     result = np.round(seconds * 1e6).astype("datetime64[us]")
-    if (written := ~is_count & text.str.contains(r"\d{4}|\d+[/.-]\d+[/.-]\d+")).any():
-        result[written] = _written_times(text[written], day_first)
+    # pandas would put a time of day without a date on today.
+    dates = text[np.isnan(count) & text.str.contains(r"\d{4}|\d+[/.-]\d+[/.-]\d+")]
+    for written, plain in _ZONES.items():
+        dates = dates.str.replace(written, plain, regex=True)
+    short, day_first = _in_one_order(dates[is_short := dates.str.match(_DAY_AND_MONTH)], day_first)
+    result[short.index] = _parsed_times(short, day_first)
+    result[dates.index[~is_short]] = _parsed_times(dates[~is_short], False)
     return result, np.isnat(result) & ~text.str.lower().isin(MISSING).to_numpy()
 
 
-def _written_times(text: "pd.Series[str]", day_first: bool | None) -> NDArray[np.datetime64]:
-    """pandas reads the dates. It would guess the order of day and month for each, so that is settled here."""
-    first, mark, second = (part for _, part in text.str.extract(DAY_AND_MONTH).dropna().items())
-    first, second = first.astype(int), second.astype(int)
-    if day_first is None and len(mark) and (max(first.max(), second.max()) > 12 or (mark == ".").all()):
-        day_first = not (second > 12).any()
-    unclear = first != second if day_first is None else (second if day_first else first) > 12
-    text = text.mask(text.index.isin(unclear.index[unclear]))
-    for written, plain in (_ZONES | ({DAY_AND_MONTH: r"\3\2\1\2"} if day_first else {})).items():
-        text = text.str.replace(written, plain, regex=True)
+def _in_one_order(dates: "pd.Series[str]", day_first: bool | None) -> "tuple[pd.Series[str], bool]":
+    """The dates that fit the order of day and month that fits most, and that order. pandas would mix them."""
+    starts = dates.str.replace(f"{_DAY_AND_MONTH}.*", r"\1/\2/2000", regex=True)  # in a leap year
+    by_day, by_month = (pd.to_datetime(starts, format=f, errors="coerce") for f in ("%d/%m/%Y", "%m/%d/%Y"))
+    if day_first is None and by_day.count() == by_month.count():
+        # Nobody writes the month first with points.
+        for row in dates.index[(by_day != by_month) & by_day.notna() & ~dates.str.match(r"\D*\d+\.")]:
+            raise DayOrderError(row)
+    day_first = by_day.count() >= by_month.count() if day_first is None else day_first
+    return dates[(by_day if day_first else by_month).notna()], bool(day_first)
+
+
+def _parsed_times(dates: "pd.Series[str]", day_first: bool) -> NDArray[np.datetime64]:
+    """pandas reads the column by its first cell's format, which is quick, and the rest one by one."""
+    parse = partial(pd.to_datetime, dayfirst=day_first, utc=True, errors="coerce")
     with warnings.catch_warnings(action="ignore"):  # that it found no format for the whole column
-        parsed = pd.to_datetime(text, utc=True, errors="coerce").dt.as_unit("us")
-        rest = pd.to_datetime(text[parsed.isna()], format="mixed", utc=True, errors="coerce").dt.as_unit("us")
-    return parsed.fillna(rest).dt.tz_localize(None).to_numpy("datetime64[us]")
+        parsed = parse(dates).dt.as_unit("us")
+        rest = parse(dates[parsed.isna()], format="mixed").dt.as_unit("us")
+    return np.asarray(parsed.fillna(rest).dt.tz_localize(None), "datetime64[us]")

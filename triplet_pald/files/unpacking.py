@@ -39,7 +39,7 @@ class File(NamedTuple):
 
     def text(self, encoding: str | None = None) -> str:
         try:
-            text = self.data.decode(encoding or "utf-8-sig")
+            return self.data.decode(encoding or "utf-8").removeprefix("\ufeff")
         except LookupError as error:
             raise InputError(f"There is no encoding called {encoding!r}.") from error
         except UnicodeDecodeError as error:
@@ -48,7 +48,6 @@ class File(NamedTuple):
                 f"{self.place}, line {line}: this is not {encoding or 'UTF-8'} text. Save it as UTF-8, or "
                 "name its encoding, as in --encoding cp1252 or --encoding utf-16."
             ) from error
-        return text.removeprefix("\ufeff")
 
 
 def unpack(location: FilePath) -> list[File]:

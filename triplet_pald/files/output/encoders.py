@@ -19,6 +19,8 @@ Pages = Iterable[pd.DataFrame]
 
 NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 _SHEET_ROWS, _SHEET_COLUMNS, _SHEET_LETTERS = 1_048_576, 16_384, 32_767
+_JSON = json.JSONEncoder(ensure_ascii=False, default=lambda value: value.item())
+"""pandas' own writer would round the numbers."""
 
 
 def encode(pages: Pages, stream: IO[bytes], suffix: str) -> None:
@@ -74,19 +76,16 @@ def _plain(frame: pd.DataFrame) -> pd.DataFrame:
     return _dated(frame).astype(object).where(frame.notna(), None)
 
 
-def _records(pages: Pages) -> Iterator[str]:
-    """Each row as JSON. pandas' own writer would round the numbers."""
-    as_json = json.JSONEncoder(ensure_ascii=False, default=lambda value: value.item()).encode
-    return (as_json(record) for page in pages for record in _plain(_keyed(page)).to_dict("records"))
+def _records(pages: Pages) -> Iterator[dict[Any, Any]]:
+    return (record for page in pages for record in _plain(_keyed(page)).to_dict("records"))
 
 
 def _write_json_lines(pages: Pages, stream: IO[bytes]) -> None:
-    stream.writelines(f"{record}\n".encode() for record in _records(pages))
+    stream.writelines(f"{_JSON.encode(record)}\n".encode() for record in _records(pages))
 
 
 def _write_json(pages: Pages, stream: IO[bytes]) -> None:
-    records = (f"{',' if n else ''}\n{record}".encode() for n, record in enumerate(_records(pages)))
-    stream.writelines(chain([b"["], records, [b"\n]\n"]))
+    stream.write(_JSON.encode(list(_records(pages))).encode())
 
 
 def _write_parquet(pages: Pages, stream: IO[bytes]) -> None:
