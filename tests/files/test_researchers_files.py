@@ -218,7 +218,13 @@ def test_matlab_r_and_npz(tmp_path):
 
 @pytest.mark.parametrize(
     "text",
-    ["3\nred oak   0 1\n  4\nelm 1 0 5\nyew 4 5 0\n", "  3\nred oak\nelm  1\nyew  4 5\n"],
+    [
+        "3\nred oak   0 1\n  4\nelm 1 0 5\nyew 4 5 0\n",
+        "  3\nred oak\nelm  1\nyew  4 5\n",
+        "3\nred oak 0.0 1.0\n4.0\nelm 1.0 0.0\n5.0\nyew 4.0 5.0\n0.0\n",
+        "3\nred oak 1 4\nelm 5\nyew\n",
+        "3\nred oak   0.0 1.0 4.0\nwhite pine1.0 0.0 5.0\nyew       4.0 5.0 0.0\n",
+    ],
 )
 def test_phylip_wrapped_or_triangular(saved, text):
     assert tp.read_matrix(saved(text, "d.phy")).loc["red oak"].tolist() == [0, 1, 4]

@@ -1,6 +1,7 @@
 """What each row says was picked: an option, a pair, a ranking or a number of votes."""
 
 from collections.abc import Mapping
+from string import ascii_lowercase
 from typing import NamedTuple
 
 import numpy as np
@@ -11,7 +12,15 @@ from triplet_pald.arrays import Bools, Ints
 from triplet_pald.errors import InputError
 from triplet_pald.files.read_options import AmbiguousError
 from triplet_pald.files.rows import TableRows
-from triplet_pald.files.table import TextColumn, is_missing, is_number, numbers, plain_code, simplified
+from triplet_pald.files.table import (
+    TRUTHS,
+    TextColumn,
+    is_missing,
+    is_number,
+    numbers,
+    plain_code,
+    simplified,
+)
 from triplet_pald.files.tool_exports import JSPSYCH
 
 NOTHING, SKIP, TIE, _UNCLEAR = -1, -2, -3, -4
@@ -79,6 +88,8 @@ def read_picks(rows: TableRows, question: QuestionColumns, items: ItemsOf) -> In
         keyed = {text: n for n, text in enumerate(question.picks[0].values) if text}
         items = {one: one.map(lambda text: keyed.get(text, -1), np.int32) for one in options + question.picks}
     places = _places(rows, question.picks, options, items)
+    if "left" in rows and "keys" not in rows and rows.layout.header and (places == _UNCLEAR).any():
+        _ask_if_the_anchor_is_picked(rows, question.picks[0], items, places[0] == _UNCLEAR)
     expected = "left, right, tie, skip or one of the two" if len(options) == 2 else "one of the"
     rows.set_aside((places == NOTHING).all(axis=0), "unanswered")
     for column, found in zip(question.picks, places, strict=True):
@@ -96,6 +107,19 @@ def read_picks(rows: TableRows, question: QuestionColumns, items: ItemsOf) -> In
     return odd[:, None]
 
 
+def _ask_if_the_anchor_is_picked(rows: TableRows, pick: TextColumn, items: ItemsOf, unclear: Bools) -> None:
+    """Left, center and right may be an odd one out's places. Its picks of the center are no bad rows."""
+    anchor = rows["anchor"]
+    is_anchor = (items[pick] == items[anchor]) | pick.is_among([anchor.title, "middle"])
+    if np.count_nonzero(is_anchor & unclear & rows.open) > max(2, np.count_nonzero(rows.open) / 10):
+        three = sorted(rows.layout.columns[role][0] for role in ("anchor", "left", "right"))
+        raise AmbiguousError.offering(
+            f"{rows.table.place}: {pick.title} often picks {anchor.title}, which is then no anchor. If the "
+            "odd one out was asked for",
+            columns={"options": "+".join(rows.layout.header[n] for n in three), "odd": pick.title},
+        )
+
+
 def read_votes(rows: TableRows, question: QuestionColumns) -> Ints | None:
     """If rows stand for several answers: for each, the votes for every option in turn, then any for a tie.
 
@@ -103,7 +127,7 @@ def read_votes(rows: TableRows, question: QuestionColumns) -> Ints | None:
     """
     if "signed_votes" in rows:
         column = rows["signed_votes"]
-        if set(map(str.lower, column.values)) <= {"true", "false"}:
+        if set(map(str.lower, column.values)) <= set(TRUTHS):
             column.rewrite(lambda text: "1" if text.lower() == "true" else "-1")
         signed = _counts(rows, column, least=-np.inf, missing=np.nan)
         return np.column_stack([signed.clip(0), (-signed).clip(0), signed == 0])
@@ -123,7 +147,8 @@ def read_votes(rows: TableRows, question: QuestionColumns) -> Ints | None:
 
 def _counts(rows: TableRows, column: TextColumn, least: float = 0, missing: float = 0) -> Ints:
     """A column of vote counts, where an empty cell stands for `missing`."""
-    place, texts = f"{rows.table.place}, column {column.title!r}", pa.array(column.values, pa.string())
+    place = f"{rows.table.place}, column {column.title!r}"
+    texts = pa.array([TRUTHS.get(text.lower(), text) for text in column.values], pa.string())
     values, unreadable = numbers(texts, place, rows.table.separator, rows.options.decimal)
     values = np.where(np.isnan(values), missing, values).clip(-1e12, 1e12)
     is_wrong = unreadable | (values != np.floor(values)) | (values < least)
@@ -204,6 +229,10 @@ def _ask_for_codes(rows: TableRows, picks: list[TextColumn], seen: set[str], siz
     likely = {str(number): name for number, name in enumerate(names, 0 if "0" in seen and size > 2 else 1)}
     if size == len(seen) == 2 and all(seen & hand for hand in _HANDS):
         likely = {min(seen & hand): name for hand, name in zip(_HANDS, names, strict=True)}
+    stem = min(seen)[:-1]  # as in "image 1" or "option a"
+    for series in (map(str, range(1, size + 1)), ascii_lowercase[:size]):
+        if sorted(seen) == [stem + mark for mark in series]:
+            likely = dict(zip(sorted(seen), names, strict=True))
     if seen <= likely.keys() and not rows.options.codes:
         codes = {code: name for code, name in likely.items() if code in seen}
         meaning = " and ".join(f"{code} is {name}" for code, name in codes.items())

@@ -13,8 +13,8 @@ from string import ascii_lowercase
 from typing import Any, NamedTuple
 
 from triplet_pald.errors import InputError
-from triplet_pald.files.read_options import Columns, as_list, flags
-from triplet_pald.files.table import Table, is_number, simplified
+from triplet_pald.files.read_options import AmbiguousError, Columns, as_list, flags
+from triplet_pald.files.table import TRUTHS, Table, counts_off, is_number, simplified
 from triplet_pald.files.tool_exports import NEXT, TOOLS, Tool, tool_of
 
 NAMES = {
@@ -22,9 +22,9 @@ NAMES = {
     "left": "left optionleft leftoption",
     "right": "right optionright rightoption",
     "winner": "winner closer positive near chosen",
-    "loser": "loser farther further negative far",
+    "loser": "loser farther further negative far unchosen notchosen",
     "choice": "choice answer response chosen selected",
-    "options": "choices options",
+    "options": "choices options triplet triad",
     "odd": "odd oddoneout oddone oddball",
     "central": "central mostcentral",
     "ranking": "ranking",
@@ -37,7 +37,8 @@ NAMES = {
     "source": "source participant participantid participantuid puid workerid worker rater raterid subject "
     "subjectid subid subjid subj sub subno subjectnumber participantnumber participantcode ppt respondent "
     "respondentid pid prolificpid prolificid userid user annotator annotatorid judge agentid "
-    "sessionid runid participation observer listener",
+    "sessionid runid participation observer listener subjectnr subjectno subjectnum subjectcode subjnum "
+    "participantnr participantno participantnum participantname participantprivateid observerid judgeid",
     "source_kind": "sourcekind",
     "exclusion": "exclusion",
     "condition": "condition",
@@ -102,6 +103,7 @@ KIND_COLUMNS = ("kind", "options", "picks")
 _OWN_ROLES = {"anchor", "left", "right", "choice", "answer_id", "source_kind", "exclusion"}
 _COUNTED_OTHERWISE = {"left_votes", "odd_votes", "answered_at", *DURATIONS}
 """A row with its own time is one answer, so a column of counts beside these counts something else."""
+_OUTCOMES = ("resp", "key", "label", "correct", "accuracy")
 _BEGINNINGS = tuple(name for role in ("anchor", "odd", "central") for name in NAMES[role].split())
 
 
@@ -116,6 +118,10 @@ class Family(NamedTuple):
     @property
     def names_items(self) -> bool:
         return bool(re.fullmatch(f"({_ITEM_STEM})({_ENDING}) ({_ENDING})", f"{self.stem} {self.tail}"))
+
+    @property
+    def names_raters(self) -> bool:
+        return bool(LIKE_A_RATER.match(self.stem)) or self.stem in ("", "part", "p", "s", "r", "rating")
 
 
 @cache
@@ -244,6 +250,11 @@ class Header:
         """The first cells of a column that are not empty."""
         return [cells[column] for cells in self.body if cells[column]]
 
+    def picks_among(self, column: int, items: Sequence[int]) -> bool:
+        """Whether each cell of a column repeats one of its row's items."""
+        rows = [cells for cells in self.body if cells[column]]
+        return bool(rows) and all(cells[column] in (cells[item] for item in items) for cells in rows)
+
     def find(self, role: str, ending: str = "") -> list[list[int]]:
         """The ways to fill a role, the likeliest first."""
         if role in self.given:
@@ -264,6 +275,10 @@ class Header:
         place = self.table.place
         if stray := [role for role in self.chosen if role not in roles and role not in DETAILS]:
             raise InputError(f"{place}: the role {stray[0]!r} does not go with {', '.join(roles)}.")
+        if "choice" in roles and "choice" not in self.given:
+            self._settle_choice(roles)
+        if "loser" in roles and "winner" not in self.given:
+            self._settle_winner(roles)
         self._add_details(roles)
         for column in (n for found in roles.values() for n in found if self.keys.count(self.keys[n]) > 1):
             raise InputError(f"{place} has more than one column called {self.titles[column]!r}. Rename one.")
@@ -317,33 +332,65 @@ class Header:
         given, filled = len(roles.keys() & self.chosen.keys()), all(self.cells(n[0]) for n in roles.values())
         return given, filled, are_known, len(are_names) < 2, False not in are_names, max(len(items), 3)
 
+    def _filled(self, ways: list[list[int]], roles: Roles) -> list[list[int]]:
+        """Those of the ways to fill a role that some trial fills, or else the first."""
+        item = next(iter(roles.values()))[0]
+        return [way for way in ways if any(cells[item] and cells[way[0]] for cells in self.body)] or ways[:1]
+
+    def _settle_choice(self, roles: Roles) -> None:
+        """Ask which column holds the choice, if another one may do so and says something else."""
+        if "choice" in self.tool.patterns and not self.free.keys() & set(names_of("choice")):
+            roles["choice"], *others = self._filled(self.find("choice") or [roles["choice"]], roles)
+            rivals = [way[0] for way in others]
+        else:
+            rivals = [n for (n, *_) in self.find("choice") if self._contradicts(n, roles)]
+        if not rivals:
+            return
+        titles = [self.titles[column] for column in (roles["choice"][0], *rivals)]
+        fault = f"{self.table.place}: the answer may be in {', '.join(map(repr, titles))}."
+        if len(titles) == 2 and "left" in roles and set(map(str.lower, self.cells(rivals[0]))) <= set(TRUTHS):
+            condition = f"{fault} If the first is true where left was chosen, and the second where right was"
+            votes = {"left_votes": titles[0], "right_votes": titles[1]}
+            raise AmbiguousError.offering(condition, columns=votes)
+        raise InputError(f"{fault} Name it with --columns choice=NAME.")
+
+    def _contradicts(self, other: int, roles: Roles) -> bool:
+        """Whether a column gives other answers than the choice does in the same terms, as a key may."""
+        choice, items = roles["choice"][0], [n for role in ITEM_ROLES for n in roles.get(role, ())]
+        terms, other_terms = set(self.cells(choice)), set(self.cells(other))
+        are_alike = terms <= other_terms or other_terms <= terms
+        are_alike |= self.picks_among(choice, items) and self.picks_among(other, items)
+        return are_alike and any("" != cells[choice] != cells[other] != "" for cells in self.body)
+
+    def _settle_winner(self, roles: Roles) -> None:
+        """A column like `positive` may be the design's, and another column then has what the rater chose."""
+        options = roles["winner"] + roles["loser"]
+        winner, loser = (self.titles[column] for column in options)
+        if re.search("winner|chosen", winner.lower()):
+            return
+        for column in (self.free[name] for name in (*names_of("choice"), *_OUTCOMES) if name in self.free):
+            is_answer = 1 < len(set(self.cells(column))) < 4 or self.picks_among(column, options)
+            if is_answer and not self.picks_among(column, roles["winner"]):
+                raise AmbiguousError.offering(
+                    f"{self.table.place}: {self.titles[column]!r} may say what was chosen. If {winner!r} "
+                    f"always was, pass {flags(columns={'winner': winner})}. If not",
+                    columns={"left": winner, "right": loser, "choice": self.titles[column]},
+                )
+
     def _add_details(self, roles: Roles) -> None:
         """Add the columns that say who answered, when, and so on."""
-        place, item = self.table.place, next(iter(roles.values()))[0]
-        trials = [cells for cells in self.body if cells[item]]
-
-        def filled(ways: list[list[int]]) -> list[list[int]]:
-            return [way for way in ways if any(cells[way[0]] for cells in trials)] or ways[:1]
-
-        is_by_pattern = "choice" not in self.given and not self.free.keys() & set(names_of("choice"))
-        if "choice" in roles and "choice" in self.tool.patterns and is_by_pattern:
-            roles["choice"], *rivals = ways = filled(self.find("choice") or [roles["choice"]])
-            if rivals:
-                titles = ", ".join(repr(self.titles[way[0]]) for way in ways)
-                raise InputError(
-                    f"{place}: the answer may be in {titles}. Name it with --columns choice=NAME."
-                )
         for role in DETAILS:
-            if found := filled([way for way in self.find(role) if way not in roles.values()]):
+            if found := self._filled([way for way in self.find(role) if way not in roles.values()], roles):
                 roles[role] = found[0]
         if "count" in self.given or _OWN_ROLES.issubset(roles):
             return
-        if roles.keys() & _COUNTED_OTHERWISE:
+        column = roles["count"][0] if "count" in roles else self.free.get("n")
+        if roles.keys() & _COUNTED_OTHERWISE or column is None:
             roles.pop("count", None)
-        elif "count" not in roles and "n" in self.free and [self.free["n"]] not in roles.values():
-            title = self.titles[self.free["n"]]
+        elif [column] not in roles.values() or (len(self.body) > 4 and counts_off(self.cells(column)[:5])):
+            title = self.titles[column]
             raise InputError(
-                f"{place}: the column {title!r} may count each row's votes. If so, pass --columns "
+                f"{self.table.place}: the column {title!r} may count each row's votes. If so, pass --columns "
                 f"count={title}, and if not, --columns count= (columns={{'count': None}} in Python)."
             )
 

@@ -35,7 +35,7 @@ from triplet_pald.files.table import (
     shown_by,
     simplified,
 )
-from triplet_pald.files.tool_exports import JSPSYCH, TOOLS
+from triplet_pald.files.tool_exports import JSPSYCH, TOOLS, only_answer_in
 from triplet_pald.hashing import GOLDEN
 from triplet_pald.items import SimilarNames, SimilarNamesError, reconcile
 from triplet_pald.matching.fingerprints import whole_number
@@ -122,7 +122,9 @@ def _clean(rows: TableRows, question: QuestionColumns, known: Collection[str]) -
     """Undo what other programs do to the items' names."""
 
     def unwrapped(text: str) -> str:
-        """PsychoPy writes a key or a click as a list of one, or of none."""
+        """PsychoPy writes a key or a click as a list of one, or of none. A form's answer is an object."""
+        if text.startswith(('{"', '[{"')):
+            return only_answer_in(text)
         entries = entries_in(text) if text.startswith(("['", '["', "[]")) else None
         return text if entries is None or len(entries) > 1 else "".join(entries)
 

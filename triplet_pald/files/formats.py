@@ -16,6 +16,7 @@ import pyarrow as pa
 from pyarrow import csv
 
 from triplet_pald.errors import InputError
+from triplet_pald.files.columns import is_rater
 from triplet_pald.files.table import (
     HEAD_ROWS,
     Table,
@@ -37,6 +38,8 @@ _REFUSED = {
     rb"MATLAB 7\.3": "is in MATLAB's HDF5 format. Save it again with save(..., '-v7')",
     rb'\[?\w[^\n,;\t{"]{0,80}\{"[^"\n]+":': "holds JSON between other marks. Remove the marks",
 }
+_DISTANCE = r"-?\d*\.\d[\d.eE+-]*"
+_LISTS_OF_TRIALS = ("trials", "responses", "answers", "results", "data")
 _WORKSPACES = (".npz", ".mat", ".rds", ".rda", ".rdata", ".hdf5", ".h5")
 
 _DECLARED = re.compile(rb'"?sep=([\t -~])"?(?=[\r\n])|(?=anchor([,\t])left\2right\2choice\2)')
@@ -219,18 +222,27 @@ def _are_objects(value: Any) -> bool:
 
 
 def _trials(value: Any) -> list[Any]:
-    """A list of objects, or jsPsych's trials within an object, each with the plain values around them."""
+    """A list of objects, or the trials within an object.
+
+    jsPsych's trials take all plain values around them. Others take only the rater, since a `count` or a
+    `reference` there may describe the file.
+    """
     if not isinstance(value, dict):
         return value if _are_objects(value) else []
-    inner = (trial for part in value.values() if isinstance(part, dict | list) for trial in _trials(part))
-    trials = [trial for trial in inner if isinstance(trial, dict) and "trial_type" in trial]
-    return [{key: part for key, part in value.items() if isinstance(part, str)} | trial for trial in trials]
+    parts = {key: part for key, part in value.items() if isinstance(part, dict | list)}
+    inner = [(key, trial) for key in parts for trial in _trials(parts[key]) if isinstance(trial, dict)]
+    if not inner or "trial_type" in value:
+        return []
+    around = {key: part for key, part in value.items() if isinstance(part, str)}
+    rater = {key: part for key, part in around.items() if is_rater(key) and key != "source"}
+    of_jspsych = [around | trial for _, trial in inner if "trial_type" in trial]
+    return of_jspsych or [rater | trial for key, trial in inner if rater and key in _LISTS_OF_TRIALS]
 
 
 def _records(document: Any) -> list[Any] | dict[str, list[Any]]:
     """The rows of a document, or its lists by name if it has those side by side."""
-    if isinstance(document, list) and all(map(_are_objects, document)):
-        return [trial for run in document for trial in run]
+    if isinstance(document, list) and any(map(_trials, document[:HEAD_ROWS])):
+        return [trial for run in document if run != [] for trial in _trials(run) or [run]]
     if not isinstance(document, dict):
         return document if isinstance(document, list) else []
     if "participant_responses" in document:
@@ -266,15 +278,30 @@ def _phylip(file: File, encoding: str | None) -> Table | None:
     """PHYLIP's distances: the number of items, then each one's name and its row, which may be wrapped."""
     if not re.match(rb"(\xef\xbb\xbf)?\s*\d{1,6}[ \t]*([\r\n]+[^\r\n,;]+){2}[ \t]", file.data):
         return None
-    count, *entries = (entry.split() for entry in re.split(r"[\r\n](?=\S)", file.text(encoding).strip()))
-    # The first row has all of the distances, or in a lower triangle only its own or none.
-    has_own = len(entries[0]) > 1 and is_number(entries[0][-1])
-    first = len(entries) if len(entries[0]) > len(entries) else int(has_own)
-    cuts = [len(entry) - min(first + row, len(entries)) for row, entry in enumerate(entries)]
-    if count != [str(len(entries))] or min(cuts) < 1:
+    count, *entries = re.split(rf"[\r\n](?!\s|{_DISTANCE}(?!\S))", file.text(encoding).strip())
+    if count.strip() != str(len(entries)):
         return None
-    rows = [[" ".join(entry[:cut]), *entry[cut:]] for entry, cut in zip(entries, cuts, strict=True)]
-    return of_rows(file.place, dict(enumerate([["item", *(row[0] for row in rows)], *rows])))
+    # In the strict form a name has ten letters, and the first distance may touch it.
+    for texts in (entries, [f"{entry[:10]} {entry[10:]}" for entry in entries]):
+        if readings := list(_phylip_readings([text.split() for text in texts])):
+            rows = max(readings, key=lambda rows: len({row[0] for row in rows}))
+            return of_rows(file.place, dict(enumerate([["item", *(row[0] for row in rows)], *rows])))
+    return None
+
+
+def _phylip_readings(entries: list[list[str]]) -> Iterator[list[list[str]]]:
+    """The rows as a square, an upper triangle, and a lower one with and without its diagonal, if they fit."""
+    n = len(entries)
+    for lengths in ([n] * n, range(n - 1, -1, -1), range(1, n + 1), range(n)):
+        rows = []
+        for entry, length in zip(entries, lengths, strict=True):
+            # A name may have spaces, and one whole number, as "Sample 1" does.
+            cut, gap = len(entry) - length, 0 if lengths[-1] else n - length
+            is_name = cut > 0 and re.fullmatch(r"\d*", "+".join(filter(is_number, entry[1:cut])))
+            if is_name and all(map(is_number, entry[cut : cut + 1])):
+                rows.append([" ".join(entry[:cut]), *[""] * gap, *entry[cut:]])
+        if len(rows) == n:
+            yield rows
 
 
 class _Container(NamedTuple):
@@ -307,10 +334,11 @@ def delimited_table(file: File, encoding: str | None = None, *, spaces_part: boo
     declared = _DECLARED.match(data)
     mark = declared[1] or declared[2] if declared else _likely_separator(data, spaces_part)
     cell_start = b"(?<![^%s\r\n])" % re.escape(mark)
-    data = _tidied(data[declared.end() if declared else 0 :], mark, cell_start)
+    has_quotes = b'"' in data
+    data = _tidied(data[declared.end() if declared else 0 :], mark, cell_start, has_quotes)
     quoted = re.compile(cell_start + _QUOTED)
     row = re.compile(rb'(?:%s|[^"\r\n]++|")++' % quoted.pattern)
-    _refuse_damage(file.place, data, cell_start)
+    _refuse_damage(file.place, data, cell_start, has_quotes)
 
     def parsed(rows: list[bytes], rest: Any) -> tuple[Any, Any]:
         """The columns, and the rows' lengths if they differ. Only the listed rows are padded."""
@@ -320,7 +348,7 @@ def delimited_table(file: File, encoding: str | None = None, *, spaces_part: boo
         if (header := _header_without_corner(rows, lengths, mark)) is not None:
             rows[header], lengths[header] = mark + rows[header], lengths[header] + 1
         padded = (text + mark * (width - length) for text, length in zip(rows, lengths, strict=True))
-        text, has_quotes = b"\n".join([b"", *padded, b""]), b'"' in data
+        text = b"\n".join([b"", *padded, b""])
         parts = [_read(text, mark, width, has_quotes, block=len(text))]
         parts += [_read(rest, mark, width, has_quotes, block=max(4 << 20, width << 13))] if rest else []
         table = pa.concat_tables(parts)
@@ -365,7 +393,7 @@ def _likely_separator(data: bytes, spaces_part: bool) -> bytes:
     return best if 2 * share[best] >= sum(b" " in line for line in lines) else b" "
 
 
-def _tidied(data: bytes, mark: bytes, cell_start: bytes) -> bytes:
+def _tidied(data: bytes, mark: bytes, cell_start: bytes, has_quotes: bool) -> bytes:
     """Without what Arrow has no option for: spaces that align cells or come before quotes, and R's NA."""
     unwanted = []
     if mark == b" " and (b"  " in data or re.search(rb"(?m)^ | \r?$", data)):
@@ -375,15 +403,15 @@ def _tidied(data: bytes, mark: bytes, cell_start: bytes) -> bytes:
         bare = re.sub(rb'"[^"]*("|\Z)|TRUE|FALSE|NaN?|NA|Inf', b"", data[:10_000].rpartition(b"\n")[0])
         if not re.search(rb"[A-Za-z]{2}", bare):
             unwanted.append(cell_start + b"NA(?![^%s\r\n])" % re.escape(mark))
-    if unwanted or (b'"' in data and mark + b' "' in data):
+    if unwanted or (has_quotes and mark + b' "' in data):
         data = re.sub(b"|".join([b"%s *(%s)" % (cell_start, _QUOTED), *unwanted]), rb"\1", data)
     is_one_long_row = not re.search(rb"[\r\n]\S", data) and data.count(mark) > _LONGEST_ROW
     return data.replace(mark, b"\n") if is_one_long_row else data
 
 
-def _refuse_damage(place: str, data: bytes, cell_start: bytes) -> None:
+def _refuse_damage(place: str, data: bytes, cell_start: bytes, has_quotes: bool) -> None:
     offset, fault = data.find(b"\0"), "there is a NUL character, so this is not plain text"
-    if offset < 0 and b'"' in data and data.count(b'"') % 2:
+    if offset < 0 and has_quotes and data.count(b'"') % 2:
         cells = re.finditer(cell_start + b'(?:%s|("))' % _QUOTED, data)
         offset = next((cell.start() for cell in cells if cell[1]), -1)
         fault = "a quotation mark is never closed"

@@ -13,7 +13,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from triplet_pald.errors import InputError
-from triplet_pald.files.columns import LIKE_A_RATER, is_rater
+from triplet_pald.files.columns import LIKE_A_RATER, families, is_rater
 from triplet_pald.files.number_blocks import Block
 from triplet_pald.files.read_options import AmbiguousError
 from triplet_pald.files.table import limit_cells, simplified
@@ -149,8 +149,8 @@ def _item_index(block: Block, names: list[str], similar: SimilarNames) -> pd.Ind
 
 def _square(block: Block, kind: str | None) -> tuple[list[str] | None, Any]:
     """The names and the full matrix: from a triangle, the condensed form, pairs, or columns in any order."""
-    if pairs := _from_pairs(block):
-        return pairs
+    if pairs := as_pairs(block, kind):
+        return _from_pairs(pairs)
     values, (rows, columns), missing = block.values, block.values.shape, block.values.mask
     names = next((column for column in block.names if len(set(column)) > 1), None)
     names = names and (_told_apart(block.place, names) if columns > 1 and abs(rows - columns) < 2 else names)
@@ -235,11 +235,23 @@ def _mirrored(values: Any) -> Any:
     return values
 
 
-def _from_pairs(block: Block) -> tuple[list[str], Any] | None:
-    """The matrix of a list of pairs, if the block is one. Raters' ratings of a pair are averaged."""
-    valued = [n for n, title in enumerate(block.header or ()) if _VALUE.fullmatch(simplified(title))]
-    if len(valued := [0] if block.values.shape[1] == 1 else valued) != 1 or len(block.names) < 2:
+def as_pairs(block: Block, kind: str | None) -> Block | None:
+    """A list of pairs, if the block is one: with the two items' names, then any raters', and one value."""
+    values, header = block.values, block.header or []
+    if not np.ma.isMaskedArray(values):
         return None
+    # Two columns of whole numbers could be coordinates, so they are ids only where a matrix was asked for.
+    is_bare = kind and not block.names and values.shape[1] == 3 < len(values) and not values.mask.any()
+    if is_bare and not (values[:, :2] % 1).any():
+        names = tuple(values[:, :2].T.astype(int).astype(str).tolist())
+        titles = tuple(header[:2] or ("column 1", "column 2"))
+        return Block(block.place, values[:, 2:], header[2:] or ["column 3"], names, titles, block.where)
+    valued = [n for n, title in enumerate(header) if _VALUE.fullmatch(simplified(title))]
+    if len(block.names) < 2:
+        return None
+    if values.shape[1] == 1 or len(valued) != 1:
+        found = families({simplified(title): n for n, title in enumerate(header)})
+        valued = [0] if values.shape[1] == 1 else next((one.columns for one in found if one.names_raters), [])
     is_person = [is_rater(title) or bool(LIKE_A_RATER.search(simplified(title))) for title in block.titles]
     sets = [set(names) for names in block.names]
 
@@ -249,16 +261,27 @@ def _from_pairs(block: Block) -> tuple[list[str], Any] | None:
         return bool(one & other), not any(is_person[n] for n in pair), len(one & other) / len(one | other)
 
     pair = max(combinations(range(len(sets)), 2), key=merit)
-    if block.values.shape[1] > 1 and not merit(pair)[0]:
+    if not valued or (values.shape[1] > 1 and not merit(pair)[0]):
         return None
-    codes, spellings = pd.factorize(np.array(block.names[pair[0]] + block.names[pair[1]], object))
+    named = [*pair, *(column for column in range(len(sets)) if is_person[column] and column not in pair)]
+    return block._replace(
+        values=values[:, valued].mean(axis=1, keepdims=True) if len(valued) > 1 else values[:, valued],
+        header=header and [header[n] for n in valued],
+        names=tuple(block.names[n] for n in named),
+        titles=tuple(block.titles[n] for n in named),
+    )
+
+
+def _from_pairs(block: Block) -> tuple[list[str], Any]:
+    """The names and the matrix of what `as_pairs` gave. Raters' ratings of a pair are averaged."""
+    codes, spellings = pd.factorize(np.array(block.names[0] + block.names[1], object))
     found = reconcile(list(spellings), similar="keep")
     names = in_order(set(found)) if all(map(str.isdigit, found)) else list(dict.fromkeys(found))
     first, second = np.split(pd.Index(names).get_indexer(pd.Index(found))[codes], 2)
     if 2 * len(first) < (n := len(names)) * (n - 1) // 2:
         raise InputError(f"{block.place} lists {len(first):,} pairs, and its {n:,} items need them all.")
-    cells, ratings = first * n + second, block.values[:, valued[0]]
-    if any(is_person[column] for column in range(len(sets)) if column not in pair):
+    cells, ratings = first * n + second, block.values[:, 0]
+    if len(block.names) > 2:
         means = pd.Series(ratings).groupby(np.minimum(cells, second * n + first)).mean()
         cells, ratings = means.index.to_numpy(), np.ma.masked_invalid(means.to_numpy())
     elif (again := pd.Series(cells).duplicated()).any():

@@ -9,13 +9,14 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from triplet_pald.errors import InputError
-from triplet_pald.files.columns import families, is_id
+from triplet_pald.files.columns import LIKE_A_PHASE, families, is_id, is_practice
 from triplet_pald.files.read_options import ReadOptions, as_list
 from triplet_pald.files.table import (
     MISSING,
     Table,
     TextColumn,
     as_text,
+    counts_off,
     is_missing,
     is_number,
     numbers,
@@ -24,6 +25,8 @@ from triplet_pald.files.table import (
 )
 
 _LABEL_TITLES = ("", "item", "id", "itemid", "name", "names", "rownames", "index", "unnamed0")
+_CLASS_TITLES = ("label", "class", "cluster", "group", "category", "species", "target")
+_ENOUGH_ROWS = 8
 _TOTALS = ("total", "totals", "grandtotal", "sum")
 _SPOILT_NUMBER = re.compile(r"#|[(<>~$€£+−-]?\s*[\d.,]+(\s\D{1,4}|[%)-])\Z|[$€£]")
 """A spreadsheet's error, or a number with a unit. A column of these is refused, and not taken for names."""
@@ -83,6 +86,8 @@ def _block_of_cells(table: Table, options: ReadOptions) -> Block:
             raise InputError(f"{table.place} has no row where {name} is {wanted!r}.")
     named = _name_columns(np.flatnonzero(is_column).tolist(), header, list(filter(any, table.head[start:])))
     is_column[named] = False
+    for column in (n for n in named if header and LIKE_A_PHASE.fullmatch(simplified(header[n]))):
+        is_row &= ~TextColumn.of(table.column(column, start)).holds(is_practice)
     rows, columns = np.flatnonzero(is_row), np.flatnonzero(is_column)
     if not len(rows) or not len(columns):
         raise NoNumbersError(f"{table.place} has no rows of numbers.")
@@ -119,9 +124,15 @@ def _name_columns(columns: list[int], header: list[str], body: list[list[str]]) 
         return 2 * sum(not is_number(cell) and not _SPOILT_NUMBER.match(cell) for cell in cells) > len(cells)
 
     named = [column for column in columns if is_text(sample(column))]
-    if not header or len(columns) < 2:
+    if len(columns) < 2:
         return named
-    keys, first = {n: simplified(header[n]) for n in columns}, sample(columns[0])
+    # A first column that numbers the rows holds ids, unless it is the mirror of a matrix's first row.
+    first, top = sample(columns[0]), [cells[n] for cells in body[:1] for n in columns]
+    is_counter = len(first) >= _ENOUGH_ROWS and counts_off(first) and all(top[1:]) and len(top) > 2
+    counter = columns[:1] if is_counter and top[:3] != first[:3] and len(columns) != len(body) else []
+    if not header:
+        return named + counter if any(re.search(r"[.,]\d*[1-9]", cell) for cell in top) else named
+    keys = {n: simplified(header[n]) for n in columns}
     titled = [n for n in columns if keys[n] in _LABEL_TITLES and (keys[n] or n == columns[0])]
     titled = [n for n in titled if n in named or n in (columns[0], columns[-1])]
     if len(first) > 1 and first == [header[n] for n in columns[1:31]]:
@@ -129,12 +140,15 @@ def _name_columns(columns: list[int], header: list[str], body: list[list[str]]) 
     if 2 < len(columns) == len(body) and not titled + named:
         return []  # The header of a square names its items, whatever they are called.
     by_key = {key: column for column, key in keys.items()}
-    pairs = [one.columns for one in families(by_key) if one.stem and one.names_items]
+    found = families(by_key)
+    pairs = [one.columns for one in found if one.stem and one.names_items]
     pairs += [[by_key["i"], by_key["j"]]] if {"i", "j"} <= by_key.keys() and len(columns) < 6 else []
     paired = {column for pair in pairs if len(pair) == 2 < len(columns) for column in pair}
     ids = [column for column in columns if column in paired or is_id(header[column])]
-    ids = [column for column in ids if all(re.fullmatch(r"\d+(\.0)?", cell) for cell in sample(column))]
-    return list(dict.fromkeys([*titled[:1], *named, *ids]))
+    ids += [column for column in columns if keys[column] in _CLASS_TITLES]
+    ids = [column for column in ids if all(re.fullmatch(r"-?\d+(\.0)?", cell) for cell in sample(column))]
+    is_axis = [keys[n] for n in columns[:2]] == ["x", "y"] or any(columns[0] in one.columns for one in found)
+    return list(dict.fromkeys([*titled[:1], *named, *([] if is_axis else counter), *ids]))
 
 
 def _find_header(table: Table) -> tuple[int, list[str]]:
@@ -153,7 +167,12 @@ def _find_header(table: Table) -> tuple[int, list[str]]:
     def given(cells: list[str]) -> int:
         return sum(not is_missing(cell) for cell in cells)
 
-    start = next(filter(is_data, rows), 0)
+    if (start := next(filter(is_data, rows), None)) is None:
+        raise NoNumbersError(f"{table.place} has no rows of numbers.")
+    # A line with the number of rows may come first, as in word2vec's files.
+    is_count = head[start][0] == str(len(table.columns[0]) - start - 1) and len(head) > start + 3
+    if is_count and given(head[start]) < 3 < given(head[start + 1]):
+        return start + 1, []
     above, below = [row for row in rows if row < start], [head[row] for row in rows if row > start]
     width = max(map(given, (head[start], *below)))
     least = min(max(width - 1, 1), 2)
@@ -189,6 +208,10 @@ def _numbers_are_names(first: list[str], below: list[list[str]]) -> bool:
     is_square = len(below) == len(titles) > 2 or 30 < len(below) < len(titles)
     if is_square and all(all(cells[: len(titles)]) for cells in below) and has_one_diagonal(below):
         return True
-    is_counting = titles in ([str(base + n) for n in range(len(titles))] for base in (0, 1))
+    numerals = list(filter(is_number, titles))
+    if any(
+        is_number(cell) for title, cell in zip(first, below[0], strict=True) if title and not is_number(title)
+    ):
+        return len(numerals) > 1 and counts_off(numerals)  # such as a mean, and a column for each rater
     has_fractions = any("." in cell for cells in below for cell in cells)
-    return is_counting and (is_square or (has_fractions and titles[0] == "0" and len(titles) > 1))
+    return counts_off(titles) and (is_square or (has_fractions and titles[0] == "0" and len(titles) > 1))

@@ -22,6 +22,7 @@ from triplet_pald.wording import listed
 _MOST_SHOWN = 100
 _LIKE_AN_ANSWER = re.compile("resp|answer|choice|chose|pick|select|click|rank|pair|key|button|decision|side")
 _NO_ANSWER = re.compile(f"{LIKE_A_RATER.pattern}|^({LIKE_A_PHASE.pattern}|trial|session|run|age|sex)$")
+_CODE = re.compile(r"(?i)..?|-?\d\.0|true|false|yes|left|right")
 _IN_ORDER = "each row is an anchor, the item that is closer to it and the item that is farther"
 
 
@@ -68,11 +69,22 @@ def unrecognised(tables: Sequence[Table], given: Columns = None) -> AmbiguousErr
 def _likeliest(table: Table, given: Columns) -> tuple[Any, str]:
     """The option `columns` that fits best, or None, and what it takes for granted."""
     if not (header := header_of(table, given)):
-        is_three = len(table.columns) == 3 and not given and _share_items([*zip(*table.head, strict=True)])
-        return ["anchor", "winner", "loser"] if is_three else None, _IN_ORDER
+        return _in_turn(list(filter(any, table.head))) if not given else (None, "")
     for roles, meaning in _guesses(header):
         named = {role: _shortest_name(header, found) for role, found in roles.items()}
         return {**header.given, **named}, meaning.format_map(named)
+    return None, ""
+
+
+def _in_turn(rows: list[list[str]]) -> tuple[list[str] | None, str]:
+    """As `_likeliest`, for three bare columns of items and perhaps a fourth that picks one."""
+    if len(columns := [*zip(*rows, strict=True)]) in (3, 4) and _share_items(columns[:3]):
+        if len(columns) == 3:
+            return ["anchor", "winner", "loser"], _IN_ORDER
+        if all(row[3] in row[1:3] for row in rows) or len(set(columns[3])) == 2:
+            return ["anchor", "left", "right", "choice"], "each row is an anchor, two options and the choice"
+        if all(row[3] in row[:3] for row in rows) or len(set(columns[3])) == 3:
+            return ["first", "second", "third", "odd"], "each row is three items and the odd one out"
     return None, ""
 
 
@@ -91,13 +103,16 @@ def _guesses(header: Header) -> Iterator[tuple[Roles, str]]:
     families = sorted(header.families, key=lambda family: (not family.names_items, -len(family.columns)))
     details = {name for role in DETAILS for name in names_of(role)}
     unknown = [n for n in free if header.keys[n] not in details and not _NO_ANSWER.search(header.keys[n])]
-    groups = [family.columns for family in families] + ([unknown[:3]] if len(unknown) < 5 else [])
-    groups = [group for group in groups if len(group) > 2]
+    groups = [family.columns for family in families if len(family.columns) > 2]
+    if any(_LIKE_AN_ANSWER.search(header.keys[n]) for n in free):  # An anchor and two options, as in A, B, X
+        pairs = [family.columns for family in families if len(family.columns) == 2]
+        groups += [[n, *pair] for pair in pairs for n in unknown if _is_anchor_of(header, n, pair)]
+    groups += [unknown[:3]] if len(unknown) in (3, 4) else []
     if not (items := next((one for one in groups if _share_items([header.cells(n) for n in one])), None)):
         return
     rest = [column for column in free if column not in items and header.cells(column)]
     others = [family for family in families if not set(family.columns) & set(items)]
-    picking = [column for column in rest if _picks_among(header, column, items)]
+    picking = [column for column in rest if header.picks_among(column, items)]
     answers = [column for column in rest if _LIKE_AN_ANSWER.search(header.keys[column])]
     if any(found[0] not in items for found in header.find("anchor")):
         lists = [n for n in rest if any(len(entries_in(cell) or ()) > 1 for cell in header.cells(n))]
@@ -115,7 +130,7 @@ def _guesses(header: Header) -> Iterator[tuple[Roles, str]]:
         are_counts = all(cell.isdigit() for column in family.columns for cell in header.cells(column))
         if size == len(items) and are_counts and re.search("vote|count|freq", name):
             yield {"options": items, "odd_votes": family.columns}, "{odd_votes} are votes for the odd one"
-        if LIKE_A_RATER.match(family.stem) or family.stem in ("part", "p", "s", "r"):
+        if family.stem and family.names_raters:
             yield {"options": items, "odd": family.columns}, "each of {odd} is one rater's odd one out"
         if (size, len(items)) == (2, 3) and _LIKE_AN_ANSWER.search(family.stem):
             yield {"options": items, "pair": family.columns}, "{pair} are the two that are most alike"
@@ -127,8 +142,8 @@ def _guesses(header: Header) -> Iterator[tuple[Roles, str]]:
     if len(picking) > 1:
         yield {"options": items, "odd": picking}, "each of {odd} is one rater's odd one out"
     coded = [n for n in rest if n in unknown and len(set(header.cells(n))) <= len(items)]
-    coded = [n for n in coded if n in answers] or [n for n in coded if len(header.cells(n)[0]) < 3]
-    for column in picking or [found[0] for found in header.find("choice")] or coded:
+    coded = [n for n in coded if n in answers] or [n for n in coded if _CODE.fullmatch(header.cells(n)[0])]
+    for column in picking or [found[0] for found in header.find("choice") if found[0] in rest] or coded:
         is_never_first = all(cells[column] != cells[items[0]] for cells in header.body)
         if len(items) == 3 and (is_never_first if picking else len(set(header.cells(column))) < 3):
             yield three | {"choice": [column]}, "{anchor} is the anchor"
@@ -137,10 +152,8 @@ def _guesses(header: Header) -> Iterator[tuple[Roles, str]]:
         yield {"anchor": items[:1], "winner": items[1:2], "loser": items[2:]}, _IN_ORDER
 
 
-def _picks_among(header: Header, column: int, items: Sequence[int]) -> bool:
-    """Whether each cell of a column repeats one of its row's items."""
-    rows = [cells for cells in header.body if cells[column]]
-    return bool(rows) and all(cells[column] in (cells[item] for item in items) for cells in rows)
+def _is_anchor_of(header: Header, column: int, pair: list[int]) -> bool:
+    return column not in pair and not set(header.cells(column)).isdisjoint(header.cells(pair[0]))
 
 
 def _may_choose(header: Header, column: int) -> bool:
@@ -149,8 +162,8 @@ def _may_choose(header: Header, column: int) -> bool:
         layout = Header(header.table, header.row, {**header.given, "choice": header.titles[column]}).layout()
         if layout and "left" in layout.columns and not LIKE_A_RATER.search(header.keys[column]):
             is_code = len(set(header.cells(column))) == 2 and _LIKE_AN_ANSWER.search(header.keys[column])
-            return bool(is_code) or _picks_among(
-                header, column, layout.columns["left"] + layout.columns["right"]
+            return bool(is_code) or header.picks_among(
+                column, layout.columns["left"] + layout.columns["right"]
             )
     return False
 

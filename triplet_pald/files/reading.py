@@ -16,7 +16,7 @@ from triplet_pald.files.cblearn import from_cblearn
 from triplet_pald.files.columns import find_layout
 from triplet_pald.files.conversion import count_answers, read_table
 from triplet_pald.files.formats import tables_among, tables_in
-from triplet_pald.files.matrices import kind_of, measures_of
+from triplet_pald.files.matrices import as_pairs, kind_of, measures_of
 from triplet_pald.files.number_blocks import Block, NoNumbersError, read_block
 from triplet_pald.files.proposals import header_of, unrecognised
 from triplet_pald.files.read_options import Account, AmbiguousError, Reading, ReadOptions
@@ -201,8 +201,9 @@ def _unless_answers(sheets: list[Table], options: ReadOptions) -> tuple[Block, s
 
 
 def _measures(block: Block, kind: str, options: ReadOptions) -> Measures:
-    names = listed([title or "the first column" for title in block.titles])
-    used = f"Values: {listed(block.header or ['all columns'], 8)}." + (f" Names: {names}." if names else "")
+    read = (kind != "points" and as_pairs(block, kind)) or block
+    names = listed([title or "the first column" for title in read.titles])
+    used = f"Values: {listed(read.header or ['all columns'], 8)}." + (f" Names: {names}." if names else "")
     return Measures(kind, measures_of(block, kind, options.similar_names), printable(used))
 
 

@@ -24,6 +24,7 @@ from triplet_pald.files.columns import (
     Layout,
     families,
     is_practice,
+    is_rater,
 )
 from triplet_pald.files.read_options import AmbiguousError, ReadOptions, as_list, flags
 from triplet_pald.files.table import (
@@ -46,9 +47,15 @@ from triplet_pald.wording import counted, listed
 _VARIED = (*DURATIONS, "answered_at", "answer_id", "row_id", "elapsed")
 """The roles whose cells mostly differ from each other."""
 _SHOWN = 5
+_RUNS = ("sessionid", "runid")
+"""These name the raters only where nothing else does."""
 
 _NOT_TRIPLETS = ("instructions", "instruction", "consent", "fixation", "feedback", "debrief")
-_PRACTICE_FLAG = re.compile(r"(is)?(prac(ti[cs]e)?|warmup)(trial)?")
+_PRACTICE_FLAG = re.compile(r"(is|in)?(prac(ti[cs]e)?|warmup)(trial|round|block|phase|flag)?s?")
+_LIKE_ANOTHER_TRIAL = re.compile(
+    "prac|train|catch|attention|attn|demo(?!g)|tutorial|example|filler|famil.ari"
+)
+"""These may mark trials that are no answers, but `train` may also be a split of answers that all count."""
 _PRACTICE_LOOP = re.compile(r".*prac.*thisn")
 """PsychoPy counts the turns of each loop in a column that is empty outside it."""
 _KEY = re.compile(r"(?i)arrow ?(left|right|up|down)|(left|right|up|down) ?arrow|space|enter|yes|no|next|back")
@@ -114,6 +121,9 @@ class TableRows:
         # In the product's own table, a byte-order mark at the start of a name is a part of that name.
         tidy = str if self.layout.is_verbatim else str.strip if self.layout.is_own else trimmed
         return TextColumn.of(self._stacked(columns), self._title(columns), tidy)
+
+    def item_texts(self) -> set[str]:
+        return {text for role in ITEM_ROLES for column in self.labels.get(role, ()) for text in column.values}
 
     def entries(self, role: str) -> list[TextColumn]:
         """A column for each entry of a role in `LISTS`, empty where a row's list is shorter."""
@@ -223,13 +233,12 @@ def keep_wanted(rows: TableRows) -> None:
     table, header = rows.table, rows.layout.header
     for name, wanted in (rows.options.where or {}).items():
         rows.set_aside(~rows.text([table.position(header, name)]).is_among(as_list(wanted)), "filtered out")
-    # A word that is an item labels nothing.
-    items = {text for role in ITEM_ROLES for column in rows.labels.get(role, ()) for text in column.values}
+    items = rows.item_texts()  # A word that is an item labels nothing.
     for column in _other_columns(rows, "reason", "condition"):
         key = simplified(header[column]) if header else ""
         is_label = LIKE_A_PHASE.fullmatch(key) or [column] == rows.layout.columns.get("reason")
         if _PRACTICE_FLAG.fullmatch(key):
-            marked = rows.text([column]).is_among(["true", "t", "yes", "y", 1])
+            marked = rows.text([column]).is_among(["true", "t", "yes", "y", 1, "practice"])
         elif _PRACTICE_LOOP.fullmatch(key):
             marked = rows.text([column]).holds(bool)
         elif is_label or any(map(is_practice, {cells[column] for cells in table.head})):
@@ -250,23 +259,18 @@ def _other_columns(rows: TableRows, *also: str) -> list[int]:
 
 def note_unused_columns(rows: TableRows) -> None:
     """Tell of a column that was not used, though it seems to hold raters, phases or further items."""
-    place, header, options = rows.table.place, rows.layout.header, rows.options
+    place, header = rows.table.place, rows.layout.header
     unused = _other_columns(rows) if header else []
-    has_raters = "source" in rows or options.answered_by or "source" in (options.columns or ())
     for column in unused:
-        title, key = header[column], simplified(header[column])
-        is_plugin = rows.layout.tool is JSPSYCH and key == "trialtype"
-        is_phase = key == "condition" or (LIKE_A_PHASE.fullmatch(key) and not is_plugin)
-        if not is_phase and (has_raters or not LIKE_A_RATER.search(key)):
-            continue
-        if len(found := sorted(set(rows.text([column]).used(rows.open)))) > 1:
+        if labels := _phases_in(rows, column):
             rows.notes.append(
-                f"{place}: the column {title!r} holds {listed([repr(text[:30]) for text in found], 6)}, "
-                f"and all were read. To keep only some, pass {flags(where={title: 'VALUE'})} (where= in "
-                "Python)."
-                if is_phase
-                else f"{place}: the column {title!r} was not used. If it names the raters, pass "
-                f"{flags(columns={'source': title})} (columns= in Python)."
+                f"{place}: the column {header[column]!r} holds {listed(labels, 6)}, and all were read. To "
+                f"keep only some, pass {flags(where={header[column]: 'VALUE'})} (where= in Python)."
+            )
+        elif _may_name_raters(rows, column):
+            rows.notes.append(
+                f"{place}: the column {header[column]!r} was not used. If it names the raters, pass "
+                f"{flags(columns={'source': header[column]})} (columns= in Python)."
             )
     items = {n for role in (*ITEM_ROLES, "odd", "central") for n in rows.layout.columns.get(role, ())}
     for family in families({simplified(title): column for column, title in enumerate(header)}):
@@ -275,9 +279,37 @@ def note_unused_columns(rows: TableRows) -> None:
             rows.notes.append(f"{place}: {listed(further)} may hold further items, and played no part.")
 
 
+def _phases_in(rows: TableRows, column: int) -> list[str]:
+    """The labels of the answers in a column, if they differ and its name or first cells suggest phases."""
+    key = simplified(rows.layout.header[column])
+    words = {cells[column] for cells in rows.table.head[rows.layout.start :]} - rows.item_texts()
+    is_plugin = rows.layout.tool is JSPSYCH and key == "trialtype"
+    is_named = key == "condition" or LIKE_A_PHASE.fullmatch(key) or _LIKE_ANOTHER_TRIAL.search(key)
+    if is_plugin or not (is_named or any(_LIKE_ANOTHER_TRIAL.match(word.lower()) for word in words)):
+        return []
+    labels = sorted(set(rows.text([column]).used(rows.open)))
+    return [repr(label[:30]) for label in labels] if len(labels) > 1 else []
+
+
+def _may_name_raters(rows: TableRows, column: int) -> bool:
+    """Whether a column is named like the raters', and tells apart another number of them than were read."""
+    key, has_source = simplified(title := rows.layout.header[column]), "source" in rows.titles
+    is_bare_id = key in ("id", "sid", "uid", "vp", "name", "who")
+    is_named = is_rater(title) and key not in _RUNS if has_source else is_bare_id or LIKE_A_RATER.search(key)
+    if not is_named or rows.options.answered_by or "source" in (rows.options.columns or ()):
+        return False
+    count = len(set(rows.text([column]).used(rows.open)))
+    is_of_rows = is_bare_id and 2 * count > np.count_nonzero(rows.open)
+    return count not in (0, 1, has_source and len(set(rows["source"].used(rows.open)))) and not is_of_rows
+
+
 def keep_trials(rows: TableRows, shown: list[TextColumn]) -> None:
     """Among the rows of a tool that writes one for every page, set aside those that show no items."""
     absent = shown[0].holds(lambda text: text in ("", "null", "undefined"))
+    is_choice_of_several = "anchor" in rows and "choice" in rows and len(shown) > 3
+    if is_choice_of_several and (has_three := shown[3].holds(bool)).any() and absent[has_three].all():
+        condition = f"{rows.table.place}: {shown[0].title} is empty. If the odd one out was asked for"
+        raise AmbiguousError.offering(condition, columns={"odd": rows["choice"].title})
     rows.set_aside(
         absent | np.all([column.holds(is_missing) for column in shown[1:]], axis=0), "other trials"
     )

@@ -32,6 +32,8 @@ Cells = Any
 MISSING = ("", "na", "n/a", "nan", "nat", "null", "none", "undefined", "-", "–", ".")
 """How programs write that a number, a time or an answer is missing. As an item's name, each is a name."""
 
+TRUTHS = {"true": "1", "false": "0"}
+
 _DAY_AND_MONTH = r"^(?:[A-Za-z]+,? )?(\d\d?)[/.-](\d\d?)[/.-]"
 _FORMULA = re.compile(r"(?!-\d+(\.\d+)?\Z)'*[=+\-@\t\r]")
 _NUMERAL = re.compile(r"[+−-]?([.,]?\d[\d.,\s]*(e[+-]?\d+)?|inf(inity)?)", re.IGNORECASE)
@@ -148,6 +150,9 @@ def of_variables(place: str, variables: Mapping[str, Any]) -> list[Table]:
     """
     frames = {name: value for name, value in variables.items() if isinstance(value, pd.DataFrame)}
     arrays = {name: value for name, value in variables.items() if name not in frames and value.ndim in (1, 2)}
+    for name, array in arrays.items():  # MATLAB's users also keep a triplet in each column.
+        if isinstance(array, np.ndarray) and array.ndim == 2 and len(array) == 3 < array.shape[1]:
+            arrays[name] = array.T if array.dtype.kind in "iuf" and not (array % 1).any() else array
     tables, taken = [of_frame(place, frame).named(name) for name, frame in frames.items()], set[str]()
     for name, array in sorted(arrays.items(), key=lambda pair: pair[1].shape[1:], reverse=True):
         if name in taken:
@@ -233,6 +238,11 @@ def is_number(text: str) -> bool:
 
 def is_missing(text: str) -> bool:
     return text.lower() in MISSING
+
+
+def counts_off(cells: Sequence[str]) -> bool:
+    """Whether cells are 0, 1, 2, … or 1, 2, 3, …"""
+    return any(all(cell == str(number) for number, cell in enumerate(cells, base)) for base in (0, 1))
 
 
 def cell_text(value: Any) -> str:

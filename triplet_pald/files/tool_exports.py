@@ -3,11 +3,13 @@
 Two tools save no table, and `next_records` and `psiz_columns` make one of what they do save.
 """
 
+import json
 import re
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from triplet_pald.files.table import is_number, simplified
 
@@ -97,6 +99,20 @@ def tool_of(keys: Sequence[str]) -> Tool:
         if all(any(map(re.compile(sign).fullmatch, keys)) for sign in tool.signs):
             return tool
     return Tool()
+
+
+def only_answer_in(form: str) -> str:
+    """The one answer in a form's JSON, as jsPsych's surveys and MTurk's taskAnswers have it, or all of it.
+
+    >>> only_answer_in('{"Q0": "cat"}'), only_answer_in('[{"a": {"on": false}, "b": {"on": true}}]')
+    ('cat', 'b')
+    """
+    try:
+        (fields,) = pd.json_normalize(json.loads(form, parse_int=str)).to_dict("records")
+        ((name, value),) = (field for field in fields.items() if field[1])
+    except (ValueError, TypeError, RecursionError):
+        return form
+    return str(name).removesuffix(".on").rpartition(".")[2] if value is True else str(value)
 
 
 def next_records(people: Mapping[str, list[Any]]) -> list[dict[str, Any]]:
