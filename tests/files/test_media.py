@@ -13,7 +13,8 @@ import triplet_pald as tp
 from tests.files.recordings import AUTHOR, played, recording
 from triplet_pald.files.item_lists import read_items
 from triplet_pald.media.metadata import same_content, without_metadata
-from triplet_pald.report.thumbnails import sheet, thumbnail
+from triplet_pald.report.page_data import sheet
+from triplet_pald.report.scene import thumbnail
 
 SECRET = AUTHOR.encode()
 PROFILE = ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes()

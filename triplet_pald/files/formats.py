@@ -276,7 +276,7 @@ def _text(file: File, encoding: str | None, _: Any) -> list[Table]:
 
 def _phylip(file: File, encoding: str | None) -> Table | None:
     """PHYLIP's distances: the number of items, then each one's name and its row, which may be wrapped."""
-    if not re.match(rb"(\xef\xbb\xbf)?\s*\d{1,6}[ \t]*([\r\n]+[^\r\n,;]+){2}[ \t]", file.data):
+    if not re.match(rb"(\xef\xbb\xbf)?\s*\d{1,6}[ \t]*([\r\n]+[^\r\n,;]+){1,2}[ \t]", file.data):
         return None
     count, *entries = re.split(rf"[\r\n](?!\s|{_DISTANCE}(?!\S))", file.text(encoding).strip())
     if count.strip() != str(len(entries)):

@@ -81,9 +81,10 @@ def _in_turn(rows: list[list[str]]) -> tuple[list[str] | None, str]:
     if len(columns := [*zip(*rows, strict=True)]) in (3, 4) and _share_items(columns[:3]):
         if len(columns) == 3:
             return ["anchor", "winner", "loser"], _IN_ORDER
-        if all(row[3] in row[1:3] for row in rows) or len(set(columns[3])) == 2:
+        places = {row.index(row[3]) for row in rows}  # 3 where the last cell is a code, and no item
+        if places <= {1, 2} or (3 in places and len(set(columns[3])) == 2):
             return ["anchor", "left", "right", "choice"], "each row is an anchor, two options and the choice"
-        if all(row[3] in row[:3] for row in rows) or len(set(columns[3])) == 3:
+        if 3 not in places or len(set(columns[3])) == 3:
             return ["first", "second", "third", "odd"], "each row is three items and the odd one out"
     return None, ""
 
