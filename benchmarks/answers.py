@@ -15,7 +15,7 @@ from benchmarks.common import in_processes, show
 from benchmarks.soe import soe_result
 from triplet_pald.sampling.simulation import simulate_study, simulated_rater
 
-BUDGETS = (30, 60, 120, 240)
+BUDGETS = {"random": (30, 60, 120, 240), "adaptive": (30, 60, 120)}
 
 
 def scores(result: tp.Result, truth: tp.Result) -> dict:
@@ -33,57 +33,40 @@ def scores(result: tp.Result, truth: tp.Result) -> dict:
     }
 
 
-def one_study(name: str, judges_by: str, seed: int) -> list[dict]:
+def one_study(name: str, judges_by: str, strategy: str, seed: int) -> list[dict]:
     distances, random = datasets.distances(name), np.random.default_rng(seed)
-    truth, rater, n, rows = (
-        tp.analyze_distances(distances),
-        simulated_rater(distances, judges_by),
-        len(distances),
-        [],
-    )
-    for strategy, budgets in (("random", BUDGETS), ("adaptive", BUDGETS[:3])):
-        study = simulate_study(rater, budgets[-1] * n, random, adaptive=strategy == "adaptive")
-        for budget in budgets:
-            answers, case = (
-                study.select(slice(budget * n)),
-                {"set": name, "rater": judges_by, "budget": budget},
-            )
-            result = tp.analyze(answers, seed=seed)
-            rows.append({**case, "method": strategy, **scores(result, truth)})
-            if strategy == "random":
-                found = [scores(soe_result(answers, dimension, random), truth) for dimension in (2, 5)]
-                rows.append(
-                    {
-                        **case,
-                        "method": "SOE",
-                        **{key: max(each[key] for each in found) for key in ("F1", "ARI")},
-                    }
-                )
-            else:
-                rows[-1]["settled"] = result.fit.settled
+    truth, rater = tp.analyze_distances(distances), simulated_rater(distances, judges_by)
+    n, budgets, rows = len(distances), BUDGETS[strategy], []
+    study = simulate_study(rater, budgets[-1] * n, random, adaptive=strategy == "adaptive")
+    for budget in budgets:
+        answers, case = study[: budget * n], {"set": name, "rater": judges_by, "budget": budget}
+        result = tp.analyze(answers, seed=seed)
+        rows.append({**case, "method": strategy, "settled": result.fit.settled, **scores(result, truth)})
+        if strategy == "random":
+            found = [scores(soe_result(answers, dimension, random), truth) for dimension in (2, 5)]
+            best = {measure: max(each[measure] for each in found) for measure in ("F1", "ARI")}
+            rows.append({**case, "method": "SOE", **best})
     return rows
 
 
 @click.command(help=__doc__)
 @click.option("--seeds", default=5)
+@click.option("--strategy", "strategies", multiple=True, default=tuple(BUDGETS), type=click.Choice(BUDGETS))
 @click.option("--tuning", is_flag=True, help="Use the tuning sets.")
 @click.option("--picture", help="Draw the curves in this file.")
 @click.option("--keep", help="Pickle every run's figures in this file.")
-def main(seeds: int, tuning: bool, picture: str | None, keep: str | None) -> None:
+def main(
+    seeds: int, strategies: tuple[str, ...], tuning: bool, picture: str | None, keep: str | None
+) -> None:
     names = datasets.TUNING if tuning else datasets.REFERENCE + datasets.OTHER
-    runs = in_processes(one_study, product(names, ("rank", "distance"), range(seeds)))
+    runs = in_processes(one_study, product(names, ("rank", "distance"), strategies, range(seeds)))
     runs["sets"] = np.where(runs["set"].isin(datasets.REFERENCE), "reference", "other")
     if keep:
         runs.to_pickle(keep)
     for measure in ("F1", "ARI"):
         show(f"Mean {measure} by answers per item", runs.pivot_table(measure, ["sets", "method"], "budget"))
-    by_set = (
-        runs[runs.method != "SOE"].pivot_table("F1", ["set", "rater"], ["budget", "method"]).dropna(axis=1)
-    )
-    show(
-        "Tie F1 of adaptive less random",
-        (by_set.xs("adaptive", axis=1, level=1) - by_set.xs("random", axis=1, level=1)).dropna(axis=1),
-    )
+    by_set = runs.pivot_table("F1", ["set", "rater"], ["method", "budget"])
+    show("Tie F1 by set", by_set)
     ties = pd.DataFrame(np.vstack(runs["calibration"].dropna().tolist()), columns=["confidence", "true"])
     tenths = ties.groupby((ties.confidence * 10).astype(int).rename("tenth"))
     show("Calibration", tenths.mean().assign(ties=tenths.size()))

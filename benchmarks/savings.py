@@ -1,7 +1,6 @@
 """What features save, and what stopping by the groups saves. All raters are simulated, except on `shoes`."""
 
 import resource
-import time
 from itertools import product
 
 import click
@@ -10,7 +9,7 @@ import pandas as pd
 from scipy.spatial.distance import cdist
 
 import triplet_pald as tp
-from benchmarks.common import in_processes, show
+from benchmarks.common import in_processes, show, timed
 from benchmarks.datasets import SHARED
 from triplet_pald.groups.agreement import adjusted_rand
 from triplet_pald.sampling.simulation import label_rater, simulate_study, simulated_rater
@@ -129,31 +128,32 @@ def added_later(rater: str, has_features: bool, seed: int) -> list[dict]:
     ]
 
 
-def at_scale() -> pd.DataFrame:
-    features, topics = blobs(100_000, 200, 0.35, np.random.default_rng(0), axes=384)
-    labels, marks = topics % 20, [time.process_time()]
-    alone = ari(tp.analyze_points(features), labels)
-    marks.append(time.process_time())
-    rater, random = label_rater(labels), np.random.default_rng(0)
+def at_scale(seed: int) -> dict:
+    random = np.random.default_rng(seed)
+    features, topics = blobs(100_000, 200, 0.35, random, axes=384)
+    labels = topics % 20
+    rater = label_rater(labels)
 
     def oracle(*items: str) -> str:
         question = Questions(*np.array([*map(int, items), 0])[:, None])
         return items[1 + rater.answer(question, random)[0]]
 
-    with tp.Study() as study:
-        study.add_items(range(len(labels)))
-        study.add_features(features)
-        study.collect(oracle, budget=20_000, progress=False)
-        both = ari(study.analyze(), labels)
-    grouping, with_answers = np.diff([*marks, time.process_time()])
-    row = {
+    def with_answers() -> float:
+        with tp.Study() as study:
+            study.add_items(range(len(labels)))
+            study.add_features(features)
+            study.collect(oracle, budget=20_000, progress=False)
+            return ari(study.analyze(), labels)
+
+    grouping, alone = timed(lambda: ari(tp.analyze_points(features), labels), repeats=2)
+    seconds, both = timed(with_answers)
+    return {
         "ARI alone": alone,
         "ARI": both,
-        "CPU seconds alone": grouping,
-        "ratio": with_answers / grouping,
+        "seconds alone": grouping,
+        "ratio": seconds / grouping,
         "peak GB": resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6,
     }
-    return pd.DataFrame([row])
 
 
 PARTS = ("texts", "small", "shoes", "until", "added", "scale")
@@ -178,7 +178,7 @@ def main(seeds: int, parts: tuple[str, ...]) -> None:
             runs = in_processes(work, product(raters, (True, False), range(seeds)))
             show(title, runs.groupby(["rater", "features"]).mean())
     if "scale" in parts:
-        show("100,000 vectors and 20,000 answers", at_scale())
+        show("100,000 vectors and 20,000 answers", pd.DataFrame(map(at_scale, range(seeds))))
 
 
 if __name__ == "__main__":
