@@ -145,9 +145,12 @@ def test_a_grid_is_set_up_in_the_form_and_no_mistake_hides_another(shared_server
     page.locator("[name='platform.name']").select_option("prolific")
     for label, value in (("Options shown", "6"), ("Picks among", "7"), ("Attention checks", "50")):
         page.get_by_label(label).fill(value)
+    page.get_by_label("Places").fill("-1")
     page.get_by_role("button", name="Create").click()
+    expect(page.get_by_role("alert")).to_contain_text("max_participants")
     for mistake in ("Prolific needs", "picks = 7 is more than options = 6", "too few ordinary questions"):
         expect(page.get_by_role("alert")).to_contain_text(mistake)
+    page.get_by_label("Places").fill("0")
     for label, value in (("Completion code", "C0DE"), ("Picks among", "3"), ("Attention checks", "2")):
         page.get_by_label(label).fill(value)
     page.get_by_role("button", name="Create").click()

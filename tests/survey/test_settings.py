@@ -13,10 +13,11 @@ from hypothesis import strategies as st
 
 import triplet_pald as tp
 from tests.survey.support import WORDS
+from triplet_pald.errors import InputError
 from triplet_pald.operations.surveys import survey_of
 from triplet_pald.store.tables import Base
 from triplet_pald.survey.management import Survey
-from triplet_pald.survey.settings import Settings
+from triplet_pald.survey.settings import Settings, checked
 from triplet_pald.survey.settings_file import parse_settings, write_toml
 
 
@@ -199,3 +200,10 @@ def test_a_backup_of_a_live_study_is_whole_by_itself(cli, site, tmp_path):
 def test_the_migrations_make_the_tables_that_the_code_expects(site):
     with site.service.database.reading() as connection:
         assert compare_metadata(MigrationContext.configure(connection), Base.metadata) == []
+
+
+def test_no_mistake_is_made_up_from_the_default_of_a_faulty_key():
+    with pytest.raises(InputError) as refusal:
+        checked({"answers_per_participant": "many", "checks": 60, "end_after_failed_checks": 61}, "It")
+    _, first, second = str(refusal.value).splitlines()
+    assert 'answers_per_participant = "many"' in first and "61 is more than checks = 60" in second

@@ -292,18 +292,19 @@ def checked(given: dict[str, Any], place: str) -> Settings:
         return Settings.model_validate(given)
     except ValidationError as error:
         found = error.errors()
-        if all(mistake["loc"][:1] in (("platform",), ("texts",)) for mistake in found):
-            found += _mistakes_between_keys(given)
-        mistakes = "\n".join(f"  {_explained(mistake)}" for mistake in found[:20])
-        raise InputError(f"{place} cannot be used:\n{mistakes}") from error
+        faulty = {str(mistake["loc"][0]) for mistake in found if mistake["loc"]}
+        mistakes = [*map(_explained, found[:20]), *(_mistakes_between_keys(given, faulty) if faulty else [])]
+        raise InputError("\n  ".join([f"{place} cannot be used:", *mistakes])) from error
 
 
-def _mistakes_between_keys(given: dict[str, Any]) -> list[ErrorDetails]:
-    """Pydantic compares the keys only once all are valid, so a mistake in a section would hide these."""
+def _mistakes_between_keys(given: dict[str, Any], faulty: set[str]) -> list[str]:
+    """Pydantic compares the keys only once all are valid, so a mistake in one key would hide these."""
     try:
-        Settings.model_validate(given | {"platform": {}, "texts": {}})
+        Settings.model_validate({key: value for key, value in given.items() if key not in faulty})
     except ValidationError as error:
-        return error.errors()
+        lines = [line for mistake in error.errors() for line in _explained(mistake).split("\n  ")]
+        # A faulty key had its default here, which is not what the user wrote.
+        return [line for line in lines if faulty.isdisjoint(re.findall(r"\w+", line))]
     return []
 
 
