@@ -60,11 +60,20 @@ def test_each_main_group_shows_its_firmness_and_its_test(opened, survey):
         assert verdict.endswith("(p < 0.001)" if row.p_value < 0.001 else f"(p = {row.p_value:.2g})")
 
 
+def test_a_group_that_is_too_small_to_test_has_no_p_value(opened, languages):
+    page = opened(languages.to_html())
+    verdicts = page.locator("#groups td[data-title=Distinct]").all_inner_texts()
+    assert [verdict == "not tested" for verdict in verdicts] == (languages.group_table["size"] < 5).tolist()
+    expect(page.locator("#notes")).to_contain_text(
+        "Too small to test for a gap: groups 7, 8, 9, 10, 11 and 12."
+    )
+
+
 def test_the_glossary_fits_the_result(opened, survey, three):
     modelled, exact = (
         opened(result.to_html()).locator("#meaning").inner_text() for result in (survey, three)
     )
-    for word in ("Held-out", "F1", "ARI", "firmness", "Confidence"):
+    for word in ("Held-out", "F1", "ARI", "firmness", "Confidence", "Noise ceiling"):
         assert word in modelled
         assert word not in exact
     assert "chains of strong ties" in exact
@@ -168,3 +177,15 @@ def test_print_keeps_the_maps_proportions_and_lists_every_member(opened, many):
     assert abs(np.ptp(columns) / np.ptp(rows) / (width / height) - 1) < 0.04
     assert np.ptp(columns) > 0.7 * picture.shape[1]
     assert abs((columns.min() + columns.max()) / picture.shape[1] - 1) < 0.05
+
+
+def test_in_print_the_raters_have_their_titles_on_every_sheet_and_the_sheets_have_margins(opened, survey):
+    page = opened(survey.to_html())
+    page.locator("#raters tbody").evaluate("(body) => (body.innerHTML = body.innerHTML.repeat(8))")
+    document = pypdfium2.PdfDocument(page.pdf(format="A4"))
+    texts = [sheet.get_textpage().get_text_range() for sheet in document]
+    with_raters = [text for text in texts if re.search(r"Rater \d", text)]
+    assert len(with_raters) > 1 and all("Median time" in text for text in with_raters)
+    for sheet in document:
+        picture = np.asarray(sheet.render().to_pil().convert("L"))
+        assert (picture[:25] == 255).all() and (picture[:, :25] == 255).all()

@@ -45,6 +45,31 @@ def test_the_methods_tell_how_a_camp_was_chosen_and_the_dimensions_used(divided)
     assert "of their variance in 1 dimension " in result.methods()
 
 
+def test_within_a_camp_nobody_is_sent_to_the_camps_of_all_raters(divided, monkeypatch):
+    assert "--camp 1" in words(tp.analyze(divided).summary())
+    result = tp.analyze(divided, camp=1)
+    monkeypatch.setattr(type(result.fit), "camps", [["p0", "p1"], ["p2"]])
+    assert "form 2 camps" in result.summary() and "--camp" not in result.summary()
+
+
+def test_the_headline_counts_the_items_that_are_not_placed(survey):
+    assert survey.headline() == "25 items form 3 groups, and 1 is not placed."
+
+
+def test_the_methods_keep_communities_and_other_groups_apart():
+    result = tp.analyze_points([0, 1, 2, 10, 11, 12, 30, 31, 32, 33, 34, 35, 36, 37, 60]).with_groups(2)
+    assert "left 1 item in none" in result.methods() and "isolated" not in result.methods()
+    assert "These groups differ from the communities." in result.methods()
+
+
+def test_a_loose_group_is_named_also_where_the_groups_are_not_the_communities(survey):
+    result = survey.with_groups(4)
+    result.grouping.firmness = firmness = np.where(result.grouping.numbers == 2, 0.25, 1.0)
+    assert f"stayed in its group in {firmness.mean():.0%} of the refits" in result.methods()
+    for text in (result.methods(), words(result.summary())):
+        assert "Among the refits, group 2 keeps its items in only 25%." in text
+
+
 def test_the_headline_and_the_methods_count_alike():
     result = tp.analyze_points([0, 1, 2, 10, 11, 12, 40])
     assert result.headline() == "7 items form 2 groups, and 1 stands alone."

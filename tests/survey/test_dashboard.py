@@ -261,6 +261,27 @@ def test_the_live_result_the_raters_and_the_downloads(shared_server, answered, n
     assert list(pd.read_csv(download.value.path())["platform_id"]) == [f"platform-{n}" for n in range(1, 12)]
 
 
+def test_after_items_are_added_the_forecast_agrees_with_how_settled_it_is(shared_server, live, new_page):
+    survey, page = live(), new_page()
+    questions = np.argsort(np.random.default_rng(0).random((900, 15)))[:, :3].T
+    choices = [sensible(*shown) == "right" for shown in np.array(WORDS)[questions.T]]
+    raters = {"sources": [Source(f"rater {k}") for k in range(6)], "source": np.arange(900) % 6}
+    survey.study.import_answers(Triplets.of(WORDS, *questions, choices, **raters))
+    enter_dashboard(page, shared_server.url)
+    page.goto(survey.url.replace("/s/", "/dashboard/s/") + "/items")
+    page.get_by_label("Texts, one to a line").fill("dune 0")
+    page.get_by_role("button", name="Add").click()
+    expect(page.get_by_role("status")).to_contain_text("Added 1 item")
+    page.get_by_role("link", name="Overview").click()
+    headline = "16 items form 3 groups, and 1 is not placed."
+    expect(page.locator("#headline")).to_have_text(headline, timeout=180_000)
+    shown = page.inner_text("#live")
+    settled, aim = map(float, re.search(r"Settled: ([\d.]+), where ([\d.]+) is the aim", shown).groups())
+    assert settled >= aim and "Reaching" not in shown
+    # The new item needs the 60 answers that each of the others has had.
+    assert "That is reached, but placing the 1 item without a group should take about 60 more" in shown
+
+
 @pytest.mark.parametrize("screen", ["phone", "desktop"])
 def test_the_dashboard_has_no_serious_violation_of_accessibility(
     shared_server, answered, new_page, axe, screen

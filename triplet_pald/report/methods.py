@@ -268,12 +268,18 @@ def _findings(result: "Result") -> list[str]:
         return ["The anchor did not help to predict held-out answers, so no groups are reported."]
     fit = result.fit
     communities = counted(count_placed(fit.communities), "community", "communities")
-    isolated = f" and left {counted(len(result.isolated), 'item')} isolated" if len(result.isolated) else ""
+    if len(result.isolated):
+        # Where the reported groups are others, such an item may be in one, and is not shown as isolated.
+        where = "isolated" if result.grouping.are_communities else "in none"
+        communities += f" and left {counted(len(result.isolated), 'item')} {where}"
     sentences = [
         f"We found {counted(len(fit.strong_ties.a), 'strong tie')} (mutual cohesion at or above the "
-        f"threshold of {result.threshold:.3g}), which formed {communities}{isolated}.",
+        f"threshold of {result.threshold:.3g}), which formed {communities}.",
         *_groups(result),
     ]
+    if result.grouping.firmness is not None and result.grouping.count:
+        firmness = np.nanmean(result.grouping.firmness)
+        sentences.append(f"On average an item stayed in its group in {firmness:.0%} of the refits.")
     if may_be_chance(result):
         sentences.append("The anchor did not help to predict held-out answers, so all of this may be chance.")
     if changes := group_changes(result):
@@ -305,6 +311,8 @@ def _groups(result: "Result") -> list[str]:
             f"its {fit.neighbours_per_item} nearest items. We report {groups}, "
             f"{chosen if grouping.asked is None else 'a number that we chose'}."
         ]
+    if grouping.goes_by_depth and not grouping.are_communities:
+        sentences.append("These groups differ from the communities.")
     distinct = counted(int(result.group_table["distinct"].sum()), "was", "were")
     if fit.judged_by_kind:
         sentences.append(

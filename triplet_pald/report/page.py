@@ -10,6 +10,7 @@ import pandas as pd
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from triplet_pald.arrays import Floats, Ints
+from triplet_pald.groups.gaps import FEWEST_TESTED
 from triplet_pald.report import methods, summary
 from triplet_pald.report.group_table import labels
 from triplet_pald.report.network import SURE, Network, colour, shortened
@@ -61,6 +62,9 @@ def report_page(scene: Scene) -> str:
         method=result.method,
         modelled=result.quality is not None,
         by_kind=result.fit.judged_by_kind,
+        has_ceiling=result.quality is not None and result.noise_ceiling is not None,
+        has_camps=result.fit.weighs_raters and bool(result.camps or result.fit.origin.camp),
+        fewest_tested=FEWEST_TESTED,
         outliers=outliers,
         listed=listed,
         firmness=firmness,

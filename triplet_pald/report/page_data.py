@@ -18,6 +18,7 @@ from triplet_pald.arrays import Floats, Ints
 from triplet_pald.engine.tallies import Tallies, tally_votes
 from triplet_pald.report.network import COLOURS, SHAPES, SURE, Pairs, earlier_occurrences
 from triplet_pald.report.scene import Scene
+from triplet_pald.report.summary import untested_groups
 
 MAX_ITEMS = 100_000
 """Of more items, the page holds an even sample of this size, and every group's typical items."""
@@ -140,12 +141,14 @@ class PageData:
     def _trust_in_main_groups(self) -> dict[Any, dict[str, str]]:
         """Each main group's firmness and test, in words. Only refits give a firmness."""
         trust: dict[Any, dict[str, str]] = {}
+        untested = set(untested_groups(self._scene.result))
         for number, row in self._scene.result.group_table.to_dict("index").items():
             trust[number] = words = {}
             if self._scene.result.grouping.firmness is not None:
                 words["firmness"] = f"{row['firmness']:.0%}"
             p_value = "p < 0.001" if row["p_value"] < 0.001 else f"p = {row['p_value']:.2g}"
-            words["distinct"] = f"{'yes' if row['distinct'] else 'no'} ({p_value})"
+            verdict = f"{'yes' if row['distinct'] else 'no'} ({p_value})"
+            words["distinct"] = "not tested" if number in untested else verdict
         return trust
 
     def _among_held(self, pairs: Pairs) -> Pairs:

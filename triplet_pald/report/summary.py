@@ -25,7 +25,7 @@ _LINES_OF_SENTENCES = 60
 _NAME_LENGTH = 40
 _LONG_ABOVE = 24
 _LOOSE_BELOW = 0.6
-"""An item whose firmness is lower is named as loosely placed."""
+"""An item or a group whose firmness is lower is named as loose."""
 _ONE_LINE_ABOVE = 0.9
 """Items lie along one line when its axis holds more than this share of their variance."""
 _HITS = {AnswerKind.NEAREST: "among those picked", AnswerKind.RANKED: "ranked first"}
@@ -47,8 +47,13 @@ def headline(result: "Result") -> str:
     sentence = f"{items} form {counted(grouping.count, 'group') if grouping.count else 'no group'}"
     if grouping.asked is not None:
         sentence += ", as asked"
+    outside = []
     if alone := len(grouping.alone):
-        sentence += f", and {alone:,} {'stands' if alone == 1 else 'stand'} alone"
+        outside.append(f"{counted(alone, 'stands', 'stand')} alone")
+    if unplaced := np.count_nonzero(grouping.numbers == 0):
+        outside.append(f"{counted(int(unplaced), 'is', 'are')} not placed")
+    if outside:
+        sentence += f", and {listed(outside)}"
     if may_be_chance(result):
         return f"{sentence}, but the answers cannot be told from random ones."
     if grouping.count > 1 and result.is_continuum:
@@ -193,19 +198,41 @@ def _continuum_notes(result: "Result") -> list[str]:
             lines.append(f"The items lie along one line, which holds {share:.0%} of their spread.")
         return lines
     unclear = grouping.tested[~grouping.distinctness.distinct[grouping.tested]].tolist()
-    if not unclear:
+    lines = []
+    if unclear:
+        lines.append(
+            f"Not shown to be distinct from a neighbouring group ({len(unclear):,} of {grouping.count:,}): "
+            f"{_by_number(unclear)}."
+        )
+    # Beside groups that were tested, silence would read as a test that these had passed.
+    if len(grouping.tested) and (too_small := untested_groups(result)):
+        lines.append(f"Too small to test for a gap: {_by_number(too_small)}.")
+    return lines
+
+
+def untested_groups(result: "Result") -> list[int]:
+    """The main groups whose p-value of 1 comes from no test. Kinds have a posterior at any size."""
+    if result.fit.judged_by_kind:
         return []
-    return [
-        f"Not shown to be distinct from a neighbouring group ({len(unclear):,} of {grouping.count:,}): "
-        f"{'group' if len(unclear) == 1 else 'groups'} {listed(unclear)}."
-    ]
+    return sorted(set(result.grouping.shared.tolist()) - set(result.grouping.tested.tolist()))
+
+
+def _by_number(groups: list[int]) -> str:
+    return f"{'group' if len(groups) == 1 else 'groups'} {listed(groups)}"
 
 
 def group_changes(result: "Result") -> list[str]:
-    """What many refits do to the main groups, as clauses. It is known where those are the communities."""
+    """What many refits do to the main groups, as clauses.
+
+    Merges and splits are known where the groups are the communities. Otherwise a group's firmness shows them.
+    """
     fit, clauses = result.fit, []
     if not result.grouping.are_communities:
-        return []
+        firmness = result.group_table["firmness"]
+        return [
+            f"group {number} keeps its items in only {share:.0%}"
+            for number, share in firmness[firmness < _LOOSE_BELOW].items()
+        ]
     number = dict(zip(fit.communities.tolist(), result.grouping.numbers.tolist(), strict=True))
     for community, other, share in fit.possible_changes:
         if other is None:
@@ -243,8 +270,11 @@ def _rater_notes(result: "Result") -> list[str]:
         lines.append(
             f"The raters form {len(camps)} camps that judge by different criteria, of "
             f"{listed([len(camp) for camp in camps])} (p = {result.camps_p_value:.1g}). This result mostly "
-            "follows the largest. For a camp's own, analyse with camp=1 (--camp 1), and so on."
+            "follows the largest."
         )
+        # The option counts the camps of all raters, so it cannot choose one within a camp.
+        if result.fit.origin.camp is None:
+            lines[-1] += " For a camp's own, analyse with camp=1 (--camp 1), and so on."
     excluded = is_left_out(raters)
     if flagged := int(((raters["flags"] != "") & ~excluded).sum()):
         lines.append(f"Flagged in the table of raters, but not excluded: {counted(flagged, 'source')}.")
