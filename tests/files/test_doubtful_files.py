@@ -174,3 +174,33 @@ def test_numbers_of_rows_and_classes_are_no_coordinates(saved, header, row):
 
 def test_an_x_that_counts_off_is_a_coordinate(saved):
     assert tp.read_points(saved("x,y,z\n" + "".join(f"{n},0.5,7\n" for n in range(9)))).shape == (9, 3)
+
+
+def test_points_between_thousands_are_suspected_beside_hundreds(saved):
+    with pytest.raises(tp.TripletPaldError, match=r"1\.395.*--decimal"):
+        tp.read_triplets(path := saved(with_column("rt", ["1.395", "616"], "\t")))
+    assert tp.read_triplets(path, decimal=",").seconds.tolist() == [1.395, 0.616]
+    assert tp.read_triplets(saved(with_column("rt", ["1.395", "2"], "\t"))).seconds.tolist() == [1.395, 2]
+
+
+def test_a_time_in_excels_days_is_exact(saved):
+    read = tp.read_triplets(saved(with_column("timestamp", ["45356.3958333333"])))
+    assert read.answered_at[0] == np.datetime64("2024-03-05T09:30")
+
+
+def test_votes_with_a_point_are_proposed_as_votes(saved):
+    path = saved("c1,c2,c3,c1_votes,c2_votes,c3_votes\na,b,c,2.0,0.0,NaN\n")
+    assert said(advised(path)) == ["b c a", "c b a"] * 2
+
+
+def test_three_pictures_are_the_items_only_where_most_trials_show_them(saved):
+    def trial(stimulus, choices):
+        return {"trial_type": "x", "time_elapsed": 1, "stimulus": stimulus, "choices": choices, "response": 0}
+
+    example = trial("<img src='a.png'><img src='b.png'><img src='c.png'>", ["this", "that"])
+    assert said(advised(saved(json.dumps([example]), "a.json"))) == ["a.png b.png c.png"]
+    run = [example, trial("x.png", ["y.png", "z.png"]), trial("y.png", ["z.png", "x.png"])]
+    assert said(tp.read_triplets(saved(json.dumps(run), "b.json"))) == [
+        "x.png y.png z.png",
+        "y.png z.png x.png",
+    ]

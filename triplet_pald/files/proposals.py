@@ -16,7 +16,7 @@ from triplet_pald.files.columns import (
     names_of,
 )
 from triplet_pald.files.read_options import AmbiguousError, Columns
-from triplet_pald.files.table import Table, entries_in, is_number
+from triplet_pald.files.table import Table, entries_in, is_missing, is_number
 from triplet_pald.wording import listed
 
 _MOST_SHOWN = 100
@@ -128,7 +128,8 @@ def _guesses(header: Header) -> Iterator[tuple[Roles, str]]:
     three = {role: [column] for role, column in zip(("anchor", "left", "right"), items, strict=False)}
     for family in others:
         size, name = len(family.columns), family.stem + family.tail
-        are_counts = all(cell.isdigit() for column in family.columns for cell in header.cells(column))
+        cells = [cell for column in family.columns for cell in header.cells(column) if not is_missing(cell)]
+        are_counts = all(is_number(cell) and not _is_measure(cell) for cell in cells)
         if size == len(items) and are_counts and re.search("vote|count|freq", name):
             yield {"options": items, "odd_votes": family.columns}, "{odd_votes} are votes for the odd one"
         if family.stem and family.names_raters:
@@ -171,7 +172,7 @@ def _may_choose(header: Header, column: int) -> bool:
 
 def _is_measure(cell: str) -> bool:
     """Whether a cell is a number with a fraction, and so neither an item nor a code."""
-    return is_number(cell) and not re.fullmatch(r"-?\d+(\.0*|\.\d+e\+\d+)?|\d+(,\d+){2,}", cell)
+    return is_number(cell) and not re.fullmatch(r"-?\d+(\.0*|(\.\d+)?[eE]\+\d+)?|\d+(,\d+){2,}", cell)
 
 
 def _share_items(columns: Sequence[Sequence[str]]) -> bool:

@@ -53,9 +53,9 @@ _RUNS = ("sessionid", "runid")
 _NOT_TRIPLETS = ("instructions", "instruction", "consent", "fixation", "feedback", "debrief")
 _PRACTICE_FLAG = re.compile(r"(is|in)?(prac(ti[cs]e)?|warmup)(trial|round|block|phase|flag)?s?")
 _LIKE_ANOTHER_TRIAL = re.compile(
-    "prac|train|catch|attention|attn|demo(?!g)|tutorial|example|filler|famil.ari"
+    "prac|training|catch|attention|attn|demo(?!g)|tutorial|example|filler|famil.ari"
 )
-"""These may mark trials that are no answers, but `train` may also be a split of answers that all count."""
+"""These may mark trials that are no answers, but a training set is made of answers that all count."""
 _PRACTICE_LOOP = re.compile(r".*prac.*thisn")
 """PsychoPy counts the turns of each loop in a column that is empty outside it."""
 _KEY = re.compile(r"(?i)arrow ?(left|right|up|down)|(left|right|up|down) ?arrow|space|enter|yes|no|next|back")
@@ -329,7 +329,10 @@ def keep_trials_about_items(rows: TableRows, anchor: TextColumn, options: list[T
     is_prompt &= rows.layout.tool is JSPSYCH
     controls, place = rows.open & _show_controls(rows, anchor, options, is_prompt), rows.table.place
     fault = f"{place}: {options[0].title} holds keys or buttons, and no items."
-    if (controls & rows["anchor"].holds(lambda markup: len(media_in(markup)) == 3)).any():
+    shows_three = rows.open & rows["anchor"].holds(lambda markup: len(media_in(markup)) == 3)
+    shows_three &= ~options[0].holds(_MEDIA_FILE.search)
+    # A page of instructions may show three pictures too, but there are fewer of those than of trials.
+    if np.count_nonzero(shows_three) > np.count_nonzero(rows.open & ~controls & ~shows_three):
         condition = f"If {anchor.title} shows the anchor, the left option and the right one, in that order"
         raise AmbiguousError.offering(f"{fault} {condition}", columns={"shown": anchor.title})
     if (left := rows.open & ~controls).any() and not is_prompt[left].all():

@@ -353,18 +353,19 @@ class TextColumn:
 def numbers(cells: Cells, place: str, separator: str = "", decimal: str | None = None) -> tuple[Any, Bools]:
     """The values, NaN where missing or unreadable, and which are unreadable. Whole numbers stay integers.
 
-    The decimal mark is the one with which more cells can be read. Where both read as many, and differently,
-    the user is asked, unless every mark is the usual one: a comma between semicolons, and otherwise a point.
+    A comma between semicolons, and otherwise a point, is the usual decimal mark. A column with the other one
+    is read both ways. The reading of more cells wins, and about a draw the user is asked.
     """
     if pa.types.is_integer(cells.type) or pa.types.is_floating(cells.type):
         return cells.to_numpy(zero_copy_only=False), np.zeros(len(cells), bool)
     text, (usual, other) = as_text(cells), ",." if separator == ";" else ".,"
-    if (decimal or usual) == "." and (values := _plain_numbers(text)) is not None:
+    if not decimal and _may_be_thousands(text):
+        other = ".,"
+    elif (decimal or usual) == "." and (values := _plain_numbers(text)) is not None:
         return values, np.zeros(len(cells), bool)
     text = pc.utf8_lower(pc.utf8_trim(pc.replace_substring(text, "−", "-"), " \t\xa0[]+"))
     text = pc.if_else(pc.is_in(text, pa.array(MISSING)), "", text)
-    doubtful = text.filter(pc.match_substring(text, other))
-    if decimal or not len(doubtful):
+    if decimal or not len(doubtful := text.filter(pc.match_substring_regex(text, f"[{other}]"))):
         return _numbers_with(decimal or usual, text)
     best, second = sorted((_numbers_with(mark, text) for mark in ".,"), key=lambda found: found[1].sum())
     if best[1].sum() == second[1].sum() and not np.array_equal(best[0], second[0], equal_nan=True):
@@ -373,6 +374,12 @@ def numbers(cells: Cells, place: str, separator: str = "", decimal: str | None =
             "mark with --decimal . or --decimal , (decimal= in Python)."
         )
     return best
+
+
+def _may_be_thousands(text: Cells) -> bool:
+    """Whether the first cells mix the likes of 616 and 1.395, where even the usual mark is in doubt."""
+    shapes = {re.sub(r"\d", "9", cell).replace(",", ".") for cell in text[:HEAD_ROWS].to_pylist()}
+    return {"999", "9.999"} <= shapes <= {"", "9", "99", "999", "9.999", "99.999", "999.999"}
 
 
 def _numbers_with(decimal: str, text: Cells) -> tuple[Any, Bools]:
@@ -425,7 +432,8 @@ def times(cells: Cells, day_first: bool | None = None) -> tuple[NDArray[np.datet
     text = as_text(cells).to_pandas().str.strip()
     count = pd.to_numeric(text.str.replace(",", "."), errors="coerce").to_numpy(float)
     # The size of a number tells its unit, for any time from 1980 to 2100.
-    units = [count, count / 1e3, count / 1e6, count / 1e9, (count - _EXCEL_DAYS_TO_1970) * 86400]
+    from_excel = np.round((count - _EXCEL_DAYS_TO_1970) * 86400, 3)  # Its days are exact to a millisecond.
+    units = [count, count / 1e3, count / 1e6, count / 1e9, from_excel]
     seconds = np.select([(guess > 3.2e8) & (guess < 4.1e9) for guess in units], units, np.nan)
     result = np.round(seconds * 1e6).astype("datetime64[us]")
     # pandas would put a time of day without a date on today.
