@@ -8,7 +8,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from triplet_pald.errors import InputError
-from triplet_pald.files.column_names import is_id
+from triplet_pald.files.columns import is_id
 from triplet_pald.files.matrices import aligned, densified, uncondensed
 from triplet_pald.fits.interface import require_three
 

@@ -6,7 +6,7 @@ from functools import partial
 from sqlalchemy import Connection
 
 from triplet_pald.errors import InputError, StoreError
-from triplet_pald.files.output.published_sources import pseudonym
+from triplet_pald.files.output.writing import pseudonym
 from triplet_pald.matching.erased import ErasedNames, answer_fingerprints, is_distinctive, name_fingerprints
 from triplet_pald.store import answers, erasures, studies
 from triplet_pald.store.database import Database

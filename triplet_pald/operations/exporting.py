@@ -12,8 +12,7 @@ from triplet_pald.disk.local_paths import ids_without_folders
 from triplet_pald.disk.plain_files import FilePath
 from triplet_pald.files.archives import write_archive
 from triplet_pald.files.output.encoders import SUFFIXES
-from triplet_pald.files.output.published_sources import published_sources
-from triplet_pald.files.output.writing import OptionalColumns, answer_table, write_pages
+from triplet_pald.files.output.writing import OptionalColumns, answer_table, published_sources, write_pages
 from triplet_pald.items import Item
 from triplet_pald.matching.fingerprints import mix
 from triplet_pald.operations.study_answers import all_pages, platform_ids_of

@@ -12,7 +12,7 @@ import numpy as np
 from triplet_pald.arrays import Bools
 from triplet_pald.disk.local_paths import ids_with_folders
 from triplet_pald.errors import StoreError
-from triplet_pald.files.output.published_sources import pseudonym
+from triplet_pald.files.output.writing import pseudonym
 from triplet_pald.files.read_options import Account, Overlap, Reading, ReadOptions
 from triplet_pald.files.reading import readings, require_answers, warn_of
 from triplet_pald.items import Item

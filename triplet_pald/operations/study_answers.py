@@ -31,7 +31,7 @@ def study_triplets(database: Database, study: int, measuring: Collection[int] | 
     sources = triplets.sources
     has_remarks = any(source.exclusion or source.condition for source in sources)
     if has_remarks and (platform_ids := platform_ids_of(database, study)):
-        from triplet_pald.files.output.published_sources import published_sources
+        from triplet_pald.files.output.writing import published_sources
 
         public = published_sources(sources, None, platform_ids)
         sources = tuple(shown._replace(name=own.name) for own, shown in zip(sources, public, strict=True))

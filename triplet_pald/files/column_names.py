@@ -1,1 +1,0 @@
-from triplet_pald.files.columns import is_id as is_id  # SHIM
