@@ -113,6 +113,13 @@ TURK = "WorkerId,Input.ref,Input.a,Input.b,"
         ("A,B,X,response\nb,c,a,B\na,c,b,A\n", "a c b"),
         ("a,b,c,c\nb,a,c,a\n", "a c b"),
         ("a,b,c,a\nb,a,c,c\n", "b c a"),
+        ("anchor,left,right,rater1,rater2\na,b,c,right,left\n", "a c b"),
+        ("anchor,left,right,ann,bob\na,b,c,c,b\n", "a c b"),
+        ('stim1,stim2,stim3,chosen_pair\na,b,c,"b,c"\n', "b c a"),
+        ("stim1,stim2,stim3,most_similar1,most_similar2\na,b,c,b,c\n", "b c a"),
+        ("ref1,a1,b1,ref2,a2,b2,pick1,pick2\na,b,c,b,c,a,right,left\n", "a c b"),
+        ("target,item1,item2,item3,response\n" + "+,a,b,c,a\n+,b,c,a,a\n+,c,a,b,a\n" * 2, "b c a"),
+        ('trial_type,time_elapsed,stimulus,response\nx,1,"[1,2,3]",1\nx,2,"[2,1,3]",0\n', "1 3 2"),
         (TURK + "Answer.a.on,Answer.b.on\nw,a,b,c,false,true\n", "a c b"),
         (TURK + "Answer.label\nw,a,b,c,Image 2\nw,b,a,c,Image 1\n", "a c b"),
         (TURK + 'Answer.taskAnswers\nw,a,b,c,"[{""q"":{""left"":false,""right"":true}}]"\n', "a c b"),
@@ -204,3 +211,28 @@ def test_three_pictures_are_the_items_only_where_most_trials_show_them(saved):
         "x.png y.png z.png",
         "y.png z.png x.png",
     ]
+
+
+@pytest.mark.parametrize("title", ["least_similar", "farther", "loser", "p_left"])
+def test_nothing_is_proposed_that_would_turn_the_answers_round(saved, title):
+    cell = "0.5" if title == "p_left" else "c"
+    seen = preview(saved(f"anchor,left,right,{title}\na,b,c,{cell}\nb,a,c,{cell}\n"))
+    assert seen.problem and not seen.flags
+
+
+def test_sides_are_not_taken_on_trust_beside_a_column_of_positions(saved):
+    seen = preview(saved("target,stim1,stim2,stim1_pos,response\na,b,c,right,left\n"))
+    assert "stim1 was taken to be on the left" in seen.notes[0]
+
+
+def test_pairs_are_not_read_against_their_title_or_across_conditions_in_silence(saved):
+    pairs = "".join(f"{a},{b},{abs(ord(a) - ord(b))}\n" for a in "abcd" for b in "abcd")
+    assert preview(saved("one,two,similarity\n" + pairs)).flags == "--as similarities"
+    twice = "".join(f"p,{kind},{row}\n" for kind in ("size", "hue") for row in pairs.split())
+    assert "--where condition=" in preview(saved("rater,condition,one,two,distance\n" + twice)).notes[0]
+
+
+def test_stacked_matrices_are_taken_one_at_a_time(saved):
+    rows = ["a,0,1,4", "b,1,0,5", "c,4,5,0"]
+    path = saved("subject,item,a,b,c\n" + "".join(f"{rater},{row}\n" for rater in "12" for row in rows))
+    assert tp.read_matrix(path, **preview(path).options).loc["c"].tolist() == [4, 5, 0]

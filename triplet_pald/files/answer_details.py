@@ -55,7 +55,7 @@ def read_details(rows: TableRows) -> tuple[list[Source], dict[str, Any]]:
 
 def _seconds(rows: TableRows, role: str) -> Floats:
     """Headers are often wrong about the unit, so unless they name it outright the median tells it."""
-    values = rows.numbers(role)
+    values: Floats = rows.numbers(role)
     if (values < 0).any():
         values = np.where(values < 0, np.nan, values)
     slow = role == "duration" and 2 * np.sum(values > _SLOWEST_MEDIAN_SECONDS) > np.sum(values >= 0)

@@ -18,6 +18,7 @@ from triplet_pald.files.columns import KIND_COLUMNS, Layout
 from triplet_pald.files.read_options import Account, Reading, ReadOptions
 from triplet_pald.files.rows import (
     TableRows,
+    ask_about_a_fixed_anchor,
     identify_trials,
     keep_trials,
     keep_trials_about_items,
@@ -104,6 +105,8 @@ def _question_of_trials(rows: TableRows, known: Collection[str]) -> QuestionColu
     question, tool = choices.question_in(rows), rows.layout.tool
     if not rows.layout.is_own:
         _clean(rows, question, known)
+    if "anchor" in rows and "choice" in rows and len(question.options) > 2:
+        ask_about_a_fixed_anchor(rows, rows["anchor"], question.options)
     if tool.has_other_trials:
         keep_trials(rows, question.shown)
     is_listed = any(len(rows.labels.get(role, ())) == 1 for role in ("options", "shown"))

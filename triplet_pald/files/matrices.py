@@ -13,14 +13,15 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from triplet_pald.errors import InputError
-from triplet_pald.files.columns import LIKE_A_RATER, families, is_rater
+from triplet_pald.files.columns import LIKE_A_PHASE, LIKE_A_RATER, families, is_rater
 from triplet_pald.files.number_blocks import Block
-from triplet_pald.files.read_options import AmbiguousError
+from triplet_pald.files.read_options import AmbiguousError, flags
 from triplet_pald.files.table import limit_cells, simplified
 from triplet_pald.items import SimilarNames, SimilarNamesError, reconcile
 from triplet_pald.triplets import in_order
 
 _VALUE = re.compile("rating|(dis)?similarity|distance|value|score|response")
+_KIND_BY_TITLE = {"similarity": "similarities", "dissimilarity": "distances", "distance": "distances"}
 _NUMBERS_A_LINE = 5
 """As R's `write` wraps a `dist`."""
 _SAMPLE, _ENOUGH_ITEMS, _CLEAR_AGREEMENT = 300, 8, 0.3
@@ -33,6 +34,12 @@ def measures_of(block: Block, kind: str, similar_names: SimilarNames = None) -> 
     if kind == "points":
         return _points(block, similar_names)
     names, matrix = _square(block, kind)
+    for title, labels in zip(block.titles, block.names, strict=True):
+        if (simplified(title) == "condition" or LIKE_A_PHASE.fullmatch(simplified(title))) and len(
+            set(labels)
+        ) > 1:
+            advice = f"To keep only some, pass {flags(where={title: 'VALUE'})} (where= in Python)."
+            warnings.warn(f"{block.place}: rows of every {title} were read. {advice}", stacklevel=3)
     index = pd.RangeIndex(len(matrix)) if names is None else _item_index(block, names, similar_names)
     for row, column in np.argwhere(matrix.mask & ~np.eye(len(matrix), dtype=bool))[:1]:
         raise InputError(f"{block.place}: the value for {index[row]} and {index[column]} is missing.")
@@ -53,6 +60,10 @@ def kind_of(block: Block) -> str:
     """Whether the numbers are distances, similarities or points. If in doubt, the user is asked."""
     if np.ma.isMaskedArray(block.values):
         is_certain, likely = _likely_kind(block)
+        # A list of pairs may name its values. The user is asked where the values seem to be the other kind.
+        pairs = as_pairs(block, None)
+        named = _KIND_BY_TITLE.get(simplified("".join(pairs.header or ())), likely) if pairs else likely
+        is_certain, likely = is_certain and named == likely, named
     elif block.values.shape[0] == block.values.shape[1]:
         is_certain, likely = False, "similarities" if block.values.diagonal().any() else "distances"
     else:
@@ -123,16 +134,23 @@ def _points(block: Block, similar_names: SimilarNames) -> pd.DataFrame:
     others = {
         title: names for title, names in zip(block.titles, block.names, strict=True) if names is not ids
     }
-    repeated = [names for names in block.names if len(set(names)) < len(names)]
-    for title in filter(is_rater, others) if ids is None or ids in repeated else ():
-        if any(len(set(zip(others[title], names, strict=True))) == len(names) for names in repeated):
-            fault = f"{block.place} has the items once for each {title}, and their axes may differ."
-            raise AmbiguousError.offering(f"{fault} To take one's at a time", where={title: others[title][0]})
+    if ids is None or len(set(ids)) < len(ids):
+        _ask_for_one_rater(block)
     if others:
         titles = ", ".join(map(repr, others))
         warnings.warn(f"{block.place}: columns of text or ids were left out: {titles}.", stacklevel=4)
     index = None if ids is None else _item_index(block, _told_apart(block.place, ids), similar_names)
     return pd.DataFrame(block.values.data, index, block.header, copy=False)
+
+
+def _ask_for_one_rater(block: Block) -> None:
+    """Stop where several raters' points or matrices are stacked in one table."""
+    repeated = [names for names in block.names if len(set(names)) < len(names)]
+    for title, raters in zip(block.titles, block.names, strict=True):
+        is_complete = (len(set(zip(raters, names, strict=True))) == len(names) for names in repeated)
+        if is_rater(title) and raters in repeated and any(is_complete):
+            fault = f"{block.place} has the items once for each {title}, and their axes may differ."
+            raise AmbiguousError.offering(f"{fault} To take one's at a time", where={title: raters[0]})
 
 
 def _item_index(block: Block, names: list[str], similar: SimilarNames) -> pd.Index:
@@ -151,6 +169,7 @@ def _square(block: Block, kind: str | None) -> tuple[list[str] | None, Any]:
     """The names and the full matrix: from a triangle, the condensed form, pairs, or columns in any order."""
     if pairs := as_pairs(block, kind):
         return _from_pairs(pairs)
+    _ask_for_one_rater(block)
     values, (rows, columns), missing = block.values, block.values.shape, block.values.mask
     names = next((column for column in block.names if len(set(column)) > 1), None)
     names = names and (_told_apart(block.place, names) if columns > 1 and abs(rows - columns) < 2 else names)

@@ -141,7 +141,7 @@ def _name_columns(columns: list[int], header: list[str], body: list[list[str]]) 
         return []  # The header of a square names its items, whatever they are called.
     by_key = {key: column for column, key in keys.items()}
     found = families(by_key)
-    pairs = [one.columns for one in found if one.stem and one.names_items]
+    pairs = [one.columns for one in found if (one.stem or "left" in one.marks) and one.names_items]
     pairs += [[by_key["i"], by_key["j"]]] if {"i", "j"} <= by_key.keys() and len(columns) < 6 else []
     paired = {column for pair in pairs if len(pair) == 2 < len(columns) for column in pair}
     ids = [column for column in columns if column in paired or is_id(header[column])]

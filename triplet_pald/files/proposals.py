@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
+from itertools import product
 from typing import Any
 
 from triplet_pald.errors import InputError
@@ -20,10 +21,16 @@ from triplet_pald.files.table import Table, entries_in, is_missing, is_number
 from triplet_pald.wording import listed
 
 _MOST_SHOWN = 100
-_LIKE_AN_ANSWER = re.compile("resp|answer|choice|chose|pick|select|click|rank|pair|key|button|decision|side")
+_LIKE_AN_ANSWER = re.compile(
+    "resp|answer|choice|chose|pick|select|click|rank|pair|key|button|decision|side|similar"
+)
+_LIKE_THE_ODD_ONE = re.compile("odd|least|less|outlier|differ|dissim|loser|f[au]rthe")
 _NO_ANSWER = re.compile(f"{LIKE_A_RATER.pattern}|^({LIKE_A_PHASE.pattern}|trial|session|run|age|sex)$")
-_CODE = re.compile(r"(?i)..?|-?\d\.0|true|false|yes|left|right")
+_CODE = re.compile(r"(?i)-?.|-?\d\.0|true|false|yes|left|right")
 _IN_ORDER = "each row is an anchor, the item that is closer to it and the item that is farther"
+
+Guesses = Iterator[tuple[Roles, str]]
+"""Roles, each with a sentence on what they take for granted."""
 
 
 def header_of(table: Table, given: Columns = None) -> Header | None:
@@ -95,54 +102,96 @@ def _shortest_name(header: Header, columns: list[int]) -> str:
     return pattern if is_shorter else "+".join(header.titles[column] for column in columns)
 
 
-def _guesses(header: Header) -> Iterator[tuple[Roles, str]]:
+def _guesses(header: Header) -> Guesses:
     """The roles that the columns may have, the likeliest first, each with what that means."""
     free = [column for key, column in header.free.items() if key][:_MOST_SHOWN]
     free = [column for column in free if not any(map(_is_measure, header.cells(column)))]
-    if "choice" not in header.given and len(answers := [n for n in free if _may_choose(header, n)]) == 1:
+    yield from _in_lists_or_several_to_a_row(header, free)
+    answers = [n for n in free if _may_choose(header, n) and not _LIKE_THE_ODD_ONE.search(header.keys[n])]
+    if "choice" not in header.given and len(answers) == 1:
         yield {"choice": answers}, "{choice} says which option was chosen"
-    families = sorted(header.families, key=lambda family: (not family.names_items, -len(family.columns)))
     details = {name for role in DETAILS for name in names_of(role)}
     unknown = [n for n in free if header.keys[n] not in details and not _NO_ANSWER.search(header.keys[n])]
+    families = sorted(header.families, key=lambda family: (not family.names_items, -len(family.columns)))
     groups = [family.columns for family in families if len(family.columns) > 2]
     if any(_LIKE_AN_ANSWER.search(header.keys[n]) for n in free):  # An anchor and two options, as in A, B, X
         pairs = [family.columns for family in families if len(family.columns) == 2]
         groups += [[n, *pair] for pair in pairs for n in unknown if _is_anchor_of(header, n, pair)]
-    groups += [unknown[:3]] if len(unknown) in (3, 4) else []
+    groups += [unknown[:3]] if len(unknown) > 2 and (len(unknown) < 5 or header.find("left")) else []
     if not (items := next((one for one in groups if _share_items([header.cells(n) for n in one])), None)):
         return
     rest = [column for column in free if column not in items and header.cells(column)]
-    others = [family for family in families if not set(family.columns) & set(items)]
+    is_a_place = any("center" in family.marks and family.columns == items for family in families)
+    anchors = [] if is_a_place else [found[0] for found in header.find("anchor")]
+    if set(anchors) - set(items):
+        yield from _around_an_anchor(header, items, rest)
+        return
+    for roles, meaning in _among_items(header, items, rest, unknown):
+        # A named anchor stays one, and what is least like it is not what was chosen.
+        is_least = any(_LIKE_THE_ODD_ONE.search(header.keys[n]) for n in roles.get("choice", ()))
+        if not is_least and (not anchors or roles.get("anchor") == anchors[:1]):
+            yield roles, meaning
+
+
+def _in_lists_or_several_to_a_row(header: Header, free: list[int]) -> Guesses:
+    """Guesses for three items in one cell, and for a row that holds several trials."""
+    for (choice, *_), column in product(header.find("choice")[:1], free):
+        lists = (cells for cells in header.body if cells[column].startswith(("[", "<")))
+        picks = {cells[choice] for cells in lists if len(entries_in(cells[column]) or ()) == 3} - {"", "null"}
+        if len(picks) == 2 and header.keys[column] in names_of("anchor"):
+            yield {"shown": [column]}, "{shown} has the anchor, the left option and the right one, in turn"
+    numbered = [one for one in header.families if one.marks[0].isdigit() and set(one.columns) <= set(free)]
+    answers = [one.columns for one in numbered if _LIKE_AN_ANSWER.search(header.keys[one.columns[0]])]
+    shown = [one for one in numbered if one.columns not in answers]
+    anchors = [one.columns for one in shown if one.stem in names_of("anchor")]
+    others = [one.columns for one in shown if one.columns not in anchors]
+    sizes = {len(one.columns) for one in numbered}
+    if (len(anchors), len(others), len(answers), len(sizes)) == (1, 2, 1, 1):
+        roles = dict(zip(("anchor", "left", "right", "choice"), anchors + others + answers, strict=True))
+        yield roles, "a row holds a trial for each of {anchor}"
+
+
+def _around_an_anchor(header: Header, items: list[int], rest: list[int]) -> Guesses:
+    """Guesses for an anchor with three options or more."""
     picking = [column for column in rest if header.picks_among(column, items)]
     answers = [column for column in rest if _LIKE_AN_ANSWER.search(header.keys[column])]
-    if any(found[0] not in items for found in header.find("anchor")):
-        lists = [n for n in rest if any(len(entries_in(cell) or ()) > 1 for cell in header.cells(n))]
-        lists = sorted(lists, key=lambda n: (n not in answers, not header.cells(n)[0].startswith("[")))
-        numbered = [family.columns for family in others if set(family.columns) <= set(answers)]
-        if len(picking) > 1 or lists or numbered:
-            ranking = picking if len(picking) > 1 else lists[:1] or numbered[0]
-            yield {"options": items, "ranking": ranking}, "{ranking} ranks the options, the nearest first"
-        for column in picking + answers:
-            yield {"options": items, "choice": [column]}, "{choice} is the nearest option"
-        return
+    lists = [n for n in rest if any(len(entries_in(cell) or ()) > 1 for cell in header.cells(n))]
+    lists = sorted(lists, key=lambda n: (n not in answers, not header.cells(n)[0].startswith("[")))
+    numbered = [family.columns for family in header.families if set(family.columns) <= set(answers)]
+    if len(picking) > 1 or lists or numbered:
+        ranking = picking if len(picking) > 1 else lists[:1] or numbered[0]
+        yield {"options": items, "ranking": ranking}, "{ranking} ranks the options, the nearest first"
+    for column in (n for n in picking + answers if not _LIKE_THE_ODD_ONE.search(header.keys[n])):
+        yield {"options": items, "choice": [column]}, "{choice} is the nearest option"
+
+
+def _among_items(header: Header, items: list[int], rest: list[int], unknown: list[int]) -> Guesses:
+    """Guesses for items of which the first may be an anchor."""
     three = {role: [column] for role, column in zip(("anchor", "left", "right"), items, strict=False)}
-    for family in others:
+    picking = [column for column in rest if header.picks_among(column, items)]
+    answers = [column for column in rest if _LIKE_AN_ANSWER.search(header.keys[column])]
+    raters = [picking] if len(picking) > 1 else []
+    for family in (family for family in header.families if not set(family.columns) & set(items)):
         size, name = len(family.columns), family.stem + family.tail
         cells = [cell for column in family.columns for cell in header.cells(column) if not is_missing(cell)]
         are_counts = all(is_number(cell) and not _is_measure(cell) for cell in cells)
         if size == len(items) and are_counts and re.search("vote|count|freq", name):
             yield {"options": items, "odd_votes": family.columns}, "{odd_votes} are votes for the odd one"
         if family.stem and family.names_raters:
-            yield {"options": items, "odd": family.columns}, "each of {odd} is one rater's odd one out"
-        if (size, len(items)) == (2, 3) and _LIKE_AN_ANSWER.search(family.stem):
+            raters.insert(0, family.columns)
+        elif (size, len(items)) == (2, 3) and _LIKE_AN_ANSWER.search(family.stem):
             yield {"options": items, "pair": family.columns}, "{pair} are the two that are most alike"
-        if (size, len(items)) == (2, 3) and are_counts:
+            raters.append(family.columns)
+        elif (size, len(items)) == (2, 3) and are_counts:
             votes = {"left_votes": family.columns[:1], "right_votes": family.columns[1:]}
             yield three | votes, "{anchor} is the anchor, and the others got those votes"
-    for column in (n for n in picking if re.search("odd|least|outlier|differ|dissim", header.keys[n])):
+    for column in (n for n in answers if {len(entries_in(cell) or ()) for cell in header.cells(n)} == {2}):
+        yield {"options": items, "pair": [column]}, "{pair} has the two that are most alike"
+    for column in (n for n in picking if _LIKE_THE_ODD_ONE.search(header.keys[n])):
         yield {"options": items, "odd": [column]}, "{odd} is the odd one out"
-    if len(picking) > 1:
-        yield {"options": items, "odd": picking}, "each of {odd} is one rater's odd one out"
+    for columns in raters:
+        yield {"options": items, "odd": columns}, "each of {odd} is one rater's odd one out"
+        yield three | {"choice": columns}, "each of {choice} is one rater's choice"
     coded = [n for n in rest if n in unknown and len(set(header.cells(n))) <= len(items)]
     coded = [n for n in coded if n in answers] or [n for n in coded if _CODE.fullmatch(header.cells(n)[0])]
     for column in picking or [found[0] for found in header.find("choice") if found[0] in rest] or coded:
@@ -150,7 +199,8 @@ def _guesses(header: Header) -> Iterator[tuple[Roles, str]]:
         if len(items) == 3 and (is_never_first if picking else len(set(header.cells(column))) < 3):
             yield three | {"choice": [column]}, "{anchor} is the anchor"
         yield {"options": items, "odd": [column]}, "{odd} is the odd one out"
-    if len(items) == 3 and (items == unknown or items in (family.columns for family in families)):
+    is_alone = items == unknown or items in (family.columns for family in header.families)
+    if len(items) == 3 and is_alone and not (picking or set(answers) & set(unknown) or header.find("left")):
         yield {"anchor": items[:1], "winner": items[1:2], "loser": items[2:]}, _IN_ORDER
 
 

@@ -53,9 +53,10 @@ _RUNS = ("sessionid", "runid")
 _NOT_TRIPLETS = ("instructions", "instruction", "consent", "fixation", "feedback", "debrief")
 _PRACTICE_FLAG = re.compile(r"(is|in)?(prac(ti[cs]e)?|warmup)(trial|round|block|phase|flag)?s?")
 _LIKE_ANOTHER_TRIAL = re.compile(
-    "prac|training|catch|attention|attn|demo(?!g)|tutorial|example|filler|famil.ari"
+    "prac|training|catch|attention|attn|demo(?!g)|tutorial|example|filler|famil.ari|exclude|valid$|criterion"
 )
 """These may mark trials that are no answers, but a training set is made of answers that all count."""
+_LIKE_A_SIDE = re.compile(".*(side|pos|position|location|flip(ped)?|swap(ped)?)")
 _PRACTICE_LOOP = re.compile(r".*prac.*thisn")
 """PsychoPy counts the turns of each loop in a column that is empty outside it."""
 _KEY = re.compile(r"(?i)arrow ?(left|right|up|down)|(left|right|up|down) ?arrow|space|enter|yes|no|next|back")
@@ -272,6 +273,11 @@ def note_unused_columns(rows: TableRows) -> None:
                 f"{place}: the column {header[column]!r} was not used. If it names the raters, pass "
                 f"{flags(columns={'source': header[column]})} (columns= in Python)."
             )
+        elif _LIKE_A_SIDE.fullmatch(simplified(header[column])) and _takes_sides_on_trust(rows):
+            rows.notes.append(
+                f"{place}: the column {header[column]!r} was not used, and {rows['left'].title} was taken to "
+                "be on the left in every row. If it was not, make columns of what was on each side."
+            )
     items = {n for role in (*ITEM_ROLES, "odd", "central") for n in rows.layout.columns.get(role, ())}
     for family in families({simplified(title): column for column, title in enumerate(header)}):
         further = [header[column] for column in family.columns if column in unused]
@@ -279,10 +285,18 @@ def note_unused_columns(rows: TableRows) -> None:
             rows.notes.append(f"{place}: {listed(further)} may hold further items, and played no part.")
 
 
+def _takes_sides_on_trust(rows: TableRows) -> bool:
+    """Whether the choices are sides, though the options' columns are not named for sides."""
+    if "left" not in rows or "choice" not in rows or "left" in rows["left"].title.lower():
+        return False
+    return bool(rows.options.codes) or any("left" in text.lower() for text in rows["choice"].values)
+
+
 def _phases_in(rows: TableRows, column: int) -> list[str]:
     """The labels of the answers in a column, if they differ and its name or first cells suggest phases."""
     key = simplified(rows.layout.header[column])
     words = {cells[column] for cells in rows.table.head[rows.layout.start :]} - rows.item_texts()
+    words = {word for word in words if not is_practice(word)}  # Those rows are gone.
     is_plugin = rows.layout.tool is JSPSYCH and key == "trialtype"
     is_named = key == "condition" or LIKE_A_PHASE.fullmatch(key) or _LIKE_ANOTHER_TRIAL.search(key)
     if is_plugin or not (is_named or any(_LIKE_ANOTHER_TRIAL.match(word.lower()) for word in words)):
@@ -303,13 +317,26 @@ def _may_name_raters(rows: TableRows, column: int) -> bool:
     return count not in (0, 1, has_source and len(set(rows["source"].used(rows.open)))) and not is_of_rows
 
 
+def ask_about_a_fixed_anchor(rows: TableRows, anchor: TextColumn, options: list[TextColumn]) -> None:
+    """Where varied sets of options have one anchor that is never an option, it may be a prompt."""
+    asked = rows.open & options[2].holds(bool)
+    if not asked.any() or "anchor" in (rows.options.columns or ()):
+        return
+    usual = anchor.values[int(np.bincount(anchor.codes[asked]).argmax())]
+    same = asked & anchor.holds(usual.__eq__)
+    is_fixed = np.count_nonzero(same) > max(5, np.count_nonzero(asked) / 2) and len(options[0].used(same)) > 2
+    is_option = usual and any(usual in column.values for column in options)
+    if (is_fixed and not is_option) or (not usual and (same == rows.open).all()):
+        raise AmbiguousError.offering(
+            f"{rows.table.place}: {anchor.title} is mostly {usual[:60]!r}. If that is the anchor, pass "
+            f"{flags(columns={'anchor': anchor.title})}. If the odd one out was asked for",
+            columns={"odd": rows["choice"].title},
+        )
+
+
 def keep_trials(rows: TableRows, shown: list[TextColumn]) -> None:
     """Among the rows of a tool that writes one for every page, set aside those that show no items."""
     absent = shown[0].holds(lambda text: text in ("", "null", "undefined"))
-    is_choice_of_several = "anchor" in rows and "choice" in rows and len(shown) > 3
-    if is_choice_of_several and (has_three := shown[3].holds(bool)).any() and absent[has_three].all():
-        condition = f"{rows.table.place}: {shown[0].title} is empty. If the odd one out was asked for"
-        raise AmbiguousError.offering(condition, columns={"odd": rows["choice"].title})
     rows.set_aside(
         absent | np.all([column.holds(is_missing) for column in shown[1:]], axis=0), "other trials"
     )

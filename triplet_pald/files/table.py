@@ -9,7 +9,7 @@ import warnings
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -283,7 +283,8 @@ def entries_in(cell: str) -> list[str] | None:
     try:
         entries = json.loads(cell, parse_int=str, parse_float=str)
     except (ValueError, RecursionError):
-        entries = media_in(cell) or re.split("," if "," in cell else "[;|]", cell) if cell else []
+        is_bare = cell and not re.fullmatch(r"(?s)<(p|div|h\d)\b[^<]*</\1>", cell)  # Prose has commas too.
+        entries = media_in(cell) or (re.split("," if "," in cell else "[;|]", cell) if is_bare else [])
         if re.search(r"""\[\s*["']""", cell):
             try:
                 entries = list(map(str, ast.literal_eval(cell.replace("\xa0", " "))))
@@ -460,8 +461,8 @@ def _in_one_order(dates: "pd.Series[str]", day_first: bool | None) -> "tuple[pd.
 
 def _parsed_times(dates: "pd.Series[str]", day_first: bool) -> NDArray[np.datetime64]:
     """pandas reads the column by its first cell's format, which is quick, and the rest one by one."""
-    parse = partial(pd.to_datetime, dayfirst=day_first, utc=True, errors="coerce")
+    settings: dict[str, Any] = {"dayfirst": day_first, "utc": True, "errors": "coerce"}
     with warnings.catch_warnings(action="ignore"):  # that it found no format for the whole column
-        parsed = parse(dates).dt.as_unit("us")
-        rest = parse(dates[parsed.isna()], format="mixed").dt.as_unit("us")
+        parsed = pd.to_datetime(dates, **settings).dt.as_unit("us")
+        rest = pd.to_datetime(dates[parsed.isna()], format="mixed", **settings).dt.as_unit("us")
     return np.asarray(parsed.fillna(rest).dt.tz_localize(None), "datetime64[us]")
