@@ -11,7 +11,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from flask import Blueprint, Response, abort, make_response, redirect, render_template, request, url_for
+from flask import Blueprint, Response, abort, g, make_response, redirect, render_template, request, url_for
 
 from triplet_pald.disk.atomic_write import scratch_folder
 from triplet_pald.errors import InputError
@@ -118,8 +118,8 @@ def import_answers(name: str) -> Response:
         if "confirmed" in request.form:
             return _done("data", name, *service().run(jobs.import_answers, name, path, options))
         seen = service().run(jobs.preview_import, None, path, options)
-        preview = render_template("import_preview.html", **seen).replace(f"{path.parent}{os.sep}", "")
-    return json_reply({"preview": preview})
+        preview = render_template("import_preview.html", **seen)
+    return json_reply({"preview": _without_upload_folder(preview)})
 
 
 @blueprint.post("/s/<name>/imports/<int:row_id>/undo")
@@ -159,7 +159,12 @@ def _done(endpoint: str, name: str, *sentences: str) -> Response:
     """Go on to one of the study's pages, which confirms what was done."""
     address = url_for(f"dashboard.{endpoint}", name=name, page=request.args.get("page", type=int))
     reply = json_reply({"location": address}) if wants_json() else make_response(redirect(address, 303))
-    return messages.confirm(reply, sentences)
+    return messages.confirm(reply, map(_without_upload_folder, sentences))
+
+
+def _without_upload_folder(text: str) -> str:
+    """Readers name a file by its path, and the server's folder for an upload means nothing to the user."""
+    return text.replace(f"{g.upload_folder}{os.sep}", "") if "upload_folder" in g else text
 
 
 def _refused(mistake: str, template: str, **context: Any) -> tuple[str, int]:
@@ -235,6 +240,7 @@ def _uploaded(typed: str = "") -> Iterator[Path]:
     if not upload and not typed:
         raise InputError("Choose a file.")
     with scratch_folder() as folder:
+        g.upload_folder = folder
         if upload:
             label = upload.filename or ""
             # An import is listed by its file's name.

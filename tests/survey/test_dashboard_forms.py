@@ -103,6 +103,8 @@ def test_answers_are_imported_as_their_preview_shows_and_can_be_taken_back(live,
     assert not survey.study.triplets().rows
     confirm.click()
     expect(page.get_by_role("status")).to_contain_text("Added 2 answers")
+    expect(page.get_by_role("status")).to_contain_text("pilot.csv: 2 rows")
+    assert "/pilot.csv" not in page.get_by_role("status").inner_text()
     assert [found.label for found in survey.study.imports] == ["pilot.csv"]
     page.get_by_role("button", name="Undo").click()
     expect(page.get_by_role("status")).to_contain_text("Took back 2 answers")
