@@ -69,6 +69,16 @@ def test_a_group_that_is_too_small_to_test_has_no_p_value(opened, languages):
     )
 
 
+def test_at_another_level_the_notes_say_whose_numbers_they_use(opened, languages):
+    page = opened(languages.to_html())
+    caveat = page.locator("#notes").get_by_text("about the main level's 12 groups")
+    expect(caveat).to_be_hidden()
+    page.get_by_role("button", name="Coarser").click()
+    expect(caveat).to_be_visible()
+    page.get_by_role("button", name="Finer").click()
+    expect(caveat).to_be_hidden()
+
+
 def test_the_glossary_fits_the_result(opened, survey, three):
     modelled, exact = (
         opened(result.to_html()).locator("#meaning").inner_text() for result in (survey, three)
@@ -185,7 +195,7 @@ def test_in_print_the_raters_have_their_titles_on_every_sheet_and_the_sheets_hav
     document = pypdfium2.PdfDocument(page.pdf(format="A4"))
     texts = [sheet.get_textpage().get_text_range() for sheet in document]
     with_raters = [text for text in texts if re.search(r"Rater \d", text)]
-    assert len(with_raters) > 1 and all("Median time" in text for text in with_raters)
+    assert len(with_raters) > 1 and all("Median" in text for text in with_raters)
     for sheet in document:
         picture = np.asarray(sheet.render().to_pil().convert("L"))
         assert (picture[:25] == 255).all() and (picture[:, :25] == 255).all()

@@ -66,6 +66,7 @@ function start() {
     // A button that is disabled outright would drop the focus.
     byId("coarser").setAttribute("aria-disabled", level === 0);
     byId("finer").setAttribute("aria-disabled", level === data.levels.length - 1);
+    byId("other-level")?.toggleAttribute("hidden", level === data.main);
     fillGroups();
     openMatches();
   }
