@@ -7,7 +7,7 @@ import pytest
 import scipy.io
 
 import triplet_pald as tp
-from tests.files.samples import said, whose
+from tests.files.samples import said, survey, whose
 from triplet_pald.files.preview import preview
 
 
@@ -236,3 +236,20 @@ def test_stacked_matrices_are_taken_one_at_a_time(saved):
     rows = ["a,0,1,4", "b,1,0,5", "c,4,5,0"]
     path = saved("subject,item,a,b,c\n" + "".join(f"{rater},{row}\n" for rater in "12" for row in rows))
     assert tp.read_matrix(path, **preview(path).options).loc["c"].tolist() == [4, 5, 0]
+
+
+def test_a_run_keeps_its_name_whether_or_not_its_practice_is_read(saved):
+    rows = 'x,5,practice,a,"b,c",0\nx,9,main,b,"a,c",1\n'
+    path = saved("trial_type,time_elapsed,part,stimulus,choices,response\n" + rows)
+    with tp.Study() as study:
+        assert study.import_answers(path, where={"part": ["practice", "main"]}).added == 2
+        assert study.import_answers(path).added == 0
+    assert whose(tp.read_triplets(path)) == whose(tp.read_triplets(path, where={"part": "main"}))
+
+
+def test_a_table_that_gains_raters_and_loses_its_practice_is_asked_about():
+    table = survey(40).iloc[:, :5]
+    with tp.Study() as study:
+        study.import_answers(table.drop(columns="source"))
+        with pytest.raises(tp.TripletPaldError, match="--overlap"):
+            study.import_answers(table[4:])

@@ -116,8 +116,7 @@ def _question_of_trials(rows: TableRows, known: Collection[str]) -> QuestionColu
         least = 2 if question.anchor else 3
         question = question._replace(options=keep_usual_length(rows, question.options, least))
     if tool is JSPSYCH and "elapsed" in rows:
-        # Studies have stored names that follow from these items.
-        identify_trials(rows, question.shown[: 2 if question.anchor and "loser" not in rows else 1])
+        identify_trials(rows, question.shown, 2 if question.anchor and "loser" not in rows else 1)
     return question
 
 

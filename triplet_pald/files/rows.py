@@ -97,6 +97,7 @@ class TableRows:
             self.labels.setdefault(role, []).append(column)
         self.open = np.ones(self._length * self._copies, bool)
         self.unanswered = np.zeros(len(self.open), bool)
+        self.unwanted = np.zeros(len(self.open), bool)
         self.counts: Counter[str] = Counter()
         self.notes: list[str] = []
         self._faults: list[tuple[int, str]] = []
@@ -233,7 +234,8 @@ def keep_wanted(rows: TableRows) -> None:
     """Set aside the rows that `where` leaves out, and practice, unless `where` decides on that column."""
     table, header = rows.table, rows.layout.header
     for name, wanted in (rows.options.where or {}).items():
-        rows.set_aside(~rows.text([table.position(header, name)]).is_among(as_list(wanted)), "filtered out")
+        is_wanted = rows.text([table.position(header, name)]).is_among(as_list(wanted))
+        rows.unwanted |= rows.set_aside(~is_wanted, "filtered out")
     items = rows.item_texts()  # A word that is an item labels nothing.
     for column in _other_columns(rows, "reason", "condition"):
         key = simplified(header[column]) if header else ""
@@ -246,7 +248,8 @@ def keep_wanted(rows: TableRows) -> None:
             marked = rows.text([column]).holds(lambda text: is_practice(text) and text not in items)
         else:
             continue
-        if rows.set_aside(marked, "other trials").any():
+        if (marked := rows.set_aside(marked, "other trials")).any():
+            rows.unwanted |= marked
             rows.titles["practice"] = header[column] if header else f"column {column + 1}"
 
 
@@ -411,8 +414,12 @@ def keep_usual_length(rows: TableRows, options: list[TextColumn], least: int) ->
     return options[:size]
 
 
-def identify_trials(rows: TableRows, shown: list[TextColumn]) -> None:
-    """jsPsych's clock tells a run's trials from another run's, and names a participant who has no id."""
+def identify_trials(rows: TableRows, shown: list[TextColumn], naming: int) -> None:
+    """jsPsych's clock tells a run's trials from another run's, and names a participant who has no id.
+
+    The name follows from the time and the first `naming` items of the run's first trial, also if that is not
+    wanted, unless its `reason` is practice. Studies have stored such names, so this must never change.
+    """
     elapsed = np.nan_to_num(rows.numbers("elapsed")).astype(np.int64)
     index = np.nan_to_num(rows.numbers("row_id")).astype(np.int64) if "row_id" in rows else 0
     rows.cells["row_id"] = pa.chunked_array([elapsed * 100_000 + index])
@@ -420,13 +427,17 @@ def identify_trials(rows: TableRows, shown: list[TextColumn]) -> None:
     names = pd.Series(given, range(len(elapsed)), "str")
     if names[rows.open].notna().all():
         return
-    clock = pd.Series(numbers(rows.cells["elapsed"], rows.table.place, decimal=".")[0]).ffill()
-    run = (clock.diff() < 0).cumsum()
+    clock = pd.Series(numbers(rows.cells["elapsed"], rows.table.place, decimal=".")[0])
+    run = (clock.ffill().diff() < 0).cumsum()
+    unwanted = rows.unwanted & np.all([column.holds(bool) for column in shown], axis=0)
+    if "reason" in rows:
+        unwanted &= ~rows["reason"].is_among(["practice", ""])
+    elapsed = np.where(unwanted, clock.fillna(0), elapsed)
     names = names.fillna(names.groupby(run).transform("first"))  # An id from one page is the whole run's.
     made = {}
-    firsts = run[rows.open & names.isna()].drop_duplicates()
+    firsts = run[(rows.open | unwanted) & names.isna()].drop_duplicates()
     for row, number in zip(firsts.index, firsts, strict=True):
-        mark = repr([int(elapsed[row]), *(column.at(row) for column in shown)])
+        mark = repr([int(elapsed[row]), *(column.at(row) for column in shown[:naming])])
         made[number] = f"run-{hashlib.blake2b(mark.encode(), digest_size=5).hexdigest()}"
     codes, values = pd.factorize(
         names.fillna(rows.options.answered_by or run.map(made).astype("str")).fillna("")

@@ -187,8 +187,10 @@ class _Matching:
         same = (
             total in known_whole[~known.named & free] if table.named.any() else total == known.content.sum()
         )
-        # Or added to a table that has a few more rows now, as where bad ones were left out before.
+        # Or added to a table that has a few more rows now, as where bad ones were left out before, or fewer,
+        # as where practice was not.
         unnamed = known.content[~known.named & free]
         if table.named.any() and len(unnamed) >= max(TELLING_ROWS, len(rows) / 2):
-            same |= bool((find(unnamed, table.content) >= 0).all())
+            fewer, more = sorted((unnamed, table.content), key=len)
+            same |= 2 * len(fewer) >= len(more) and bool((find(fewer, more) >= 0).all())
         return twins | (rows & bool(same and len(rows) >= TELLING_ROWS))
