@@ -15,7 +15,7 @@ from triplet_pald.groups.agreement import adjusted_rand
 from triplet_pald.sampling.simulation import label_rater, simulate_study, simulated_rater
 from triplet_pald.triplets import Questions
 
-TEXT_BUDGETS = (0.25, 1, 2, 4, 8)
+TEXT_BUDGETS = (1, 4, 8)
 SMALL_BUDGETS = (1, 4, 8, 16, 32)
 
 

@@ -26,6 +26,7 @@ from scipy.sparse import csr_array
 
 from triplet_pald.arrays import Floats, Ints
 from triplet_pald.engine.kernels import inlined, kernel
+from triplet_pald.groups.communities import number_by_size
 from triplet_pald.model.feature_prior import ItemFeatures
 
 OWN, NEAR, FAR = range(3)
@@ -36,7 +37,9 @@ _ITEM_ROUTES, _INNER_ROUTES, _MAIN_ROUTES = (0.5, 0.42, 0.08), (0.75, 0.15, 0.1)
 They make the features' main groups the likeliest kinds. They are first guesses, which answers revise."""
 _LEVEL_RATIO = 2.5
 """Each level of the tree has at least this many times the nodes of the next. Closer levels would add time
-to every sweep, and say much the same."""
+to every sweep, and say much the same. The main groups' first parts are the one exception."""
+_LARGEST_PART = 3 / 4
+"""A group counts as divided once no part has more of its items. Smaller parts can leave cell by cell."""
 _SPARE_CELLS_PER_ROOT, _FEWEST_SPARE_CELLS = 1.5, 3
 """Items without features get so many cells times the square root of their number, and these few more. That
 is somewhat above the √n kinds that are commonly taken as the most worth seeking."""
@@ -121,11 +124,33 @@ def _spaced_levels(features: ItemFeatures) -> tuple[list[Ints], int]:
             chosen.insert(0, groups)
     if finest.max() > main.max():
         chosen.insert(0, finest)
+        between = [groups for groups in hierarchy.levels if main.max() < groups.max() < chosen[-2].max()]
+        if (parts := _first_parts(main, between)).max() > main.max():
+            chosen.insert(-1, parts)
     main_level = len(chosen)
     for groups in hierarchy.levels[::-1]:
         if 1 < groups.max() <= chosen[-1].max() / _LEVEL_RATIO:
             chosen.append(groups)
     return [groups - 1 for groups in chosen], main_level
+
+
+def _first_parts(main: Ints, finer_levels: list[Ints]) -> Ints:
+    """Divide each main group as the coarsest of the finer levels does that takes a fair share off it.
+
+    A main group may hold two kinds. Unless each is a node, one could leave only cell by cell, which the prior
+    makes so unlikely that dozens of answers would not part them.
+
+    >>> finer = [np.array([1, 1, 2, 2, 3, 3]), np.array([1, 2, 3, 3, 4, 5])]
+    >>> _first_parts(np.array([1, 1, 1, 1, 2, 2]), finer).tolist()
+    [1, 1, 2, 2, 3, 4]
+    """
+    sizes, parts = np.bincount(main), main
+    for groups in finer_levels[::-1]:
+        largest_part = np.zeros_like(sizes)
+        np.maximum.at(largest_part, main, np.bincount(groups)[groups])
+        is_divided = largest_part <= _LARGEST_PART * sizes
+        parts = np.where(is_divided[main], groups + parts.max(), parts)
+    return number_by_size(parts)
 
 
 _UNUSED_KIND = -1
