@@ -368,5 +368,8 @@ def _has_gaps(table: Ints) -> Bools:
 
 def _repeats(table: Ints) -> Ints:
     """How many values in each row are an earlier one over again, padding aside."""
-    ascending = np.sort(table, axis=1)
-    return np.asarray(((ascending[:, 1:] == ascending[:, :-1]) & (ascending[:, 1:] >= 0)).sum(axis=1))
+    # Rows are short and many, so a pass for each column is quicker than sorting them.
+    found = np.zeros(len(table), np.int8)
+    for place in range(1, table.shape[1]):
+        found += (table[:, :place] == table[:, place, None]).any(axis=1) & (table[:, place] >= 0)
+    return found

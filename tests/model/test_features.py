@@ -50,6 +50,28 @@ def test_the_groups_follow_the_raters_criterion_and_not_the_features_finer_one(r
     assert result.fit.answers_needed_for_groups(0.85) == 0
 
 
+def test_items_that_nobody_was_asked_about_add_their_share_to_the_forecast():
+    points = 4 * np.eye(3)[np.arange(21) % 3] + np.random.default_rng(0).normal(0, 0.3, (21, 3))
+    asked = simulate_study(simulated_rater(cdist(points, points), "distance"), 840, np.random.default_rng(0))
+    fit = tp.analyze(asked.on_items([*asked.items, "a", "b", "c", "d"])).fit
+    assert fit.group_certainty < 0.9 and len(fit.placed) == 21
+    # The others' groups are settled, by 40 answers each.
+    assert fit.answers_needed_for_groups(0.9) == 4 * 40
+
+
+def test_two_kinds_in_one_of_the_features_groups_can_part_in_one_step():
+    random, kinds = np.random.default_rng(0), np.arange(480) % 6
+    centres = 7 * np.eye(8)[:6]
+    centres[1] = centres[0] + 3.5 * np.eye(8)[7]
+    features = ItemFeatures(centres[kinds] + random.normal(size=(480, 8)), np.arange(480))
+    assert adjusted_rand(features.hierarchy.main, np.maximum(kinds, 1)) > 0.95
+    prior, nodes = kind_prior(480, features), np.arange(480)
+    for _ in range(prior.main_level - 1):
+        nodes = prior.own[nodes]
+    # Just below the main level, each of the two kinds is nearly one node.
+    assert adjusted_rand(nodes[kinds < 2], kinds[kinds < 2]) > 0.7
+
+
 def test_a_result_by_kind_claims_no_test_of_gaps(result):
     assert "of one kind with another was at most 0.05, and 4 were." in result.methods()
     assert "unimodal" not in result.methods()

@@ -60,10 +60,11 @@ class RaterComparison:
         """The finding in a few sentences."""
         sizes = len(self.first), len(self.second)
         verdict = "judge differently" if self.p_value <= LEVEL else "show no difference beyond chance"
+        direction = "better" if self.effect_size >= 0 else "worse"
         lines = [
             f"The sets of {sizes[0]:,} and {counted(sizes[1], 'rater')} {verdict} (p = {self.p_value:.2g}).",
-            f"Each set's own fit predicts its choices {100 * self.effect_size:z.1f} percentage points better "
-            "than the other set's does.",
+            f"Each set's own fit predicts its choices {100 * abs(self.effect_size):.1f} percentage points "
+            f"{direction} than the other set's does.",
         ]
         # Swapping two sets of one size changes nothing.
         splits = math.comb(sum(sizes), sizes[0]) // (2 if sizes[0] == sizes[1] else 1)

@@ -328,7 +328,9 @@ class QuestionRun:
         return plan
 
     def _batch_plan(self) -> Plan:
-        self._progress.say(f"Expect at most {counted(self._calls_left, 'call')} to {self._recorder.name}.")
+        # A resumed run has made a few calls already, to check the oracle's identity.
+        calls = counted(self._calls_left, "more call" if self._recorder.calls else "call")
+        self._progress.say(f"Expect at most {calls} to {self._recorder.name}.")
         return BatchPlan(
             self._stored,
             self._calls_left,

@@ -99,11 +99,9 @@ def fit_answers(stored: Triplets, options: AnalysisOptions) -> PaldFit:
                 f"With open questions, 'direct' takes up to {MAX_DIRECT_ITEMS:,} items. Use 'model'."
             )
         shares = vote_shares(tallies, known or preferences(tallies))
-        unanswered = percent(coin_flips(shares) / question_count(n))
-        why = (
-            f"It was asked for, though {flaw}. {unanswered} of the questions had no answer, and counted as "
-            "one half."
-        )
+        why = f"It was asked for, though {flaw}."
+        if unanswered := coin_flips(shares) / question_count(n):
+            why += f" {percent(unanswered)} of the questions had no answer, and counted as one half."
         return VoteShareFit(origin(why), PaldOfShares(shares), options.cluster)
 
     from triplet_pald.fits.modelled import fit_model_of

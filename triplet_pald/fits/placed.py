@@ -1,5 +1,6 @@
 """What all fits by a model share: the engine sees only the items that are placed."""
 
+import math
 from abc import abstractmethod
 from functools import cached_property
 
@@ -80,5 +81,20 @@ class PlacedFit(PaldFit):
 
     def answers_needed_for_groups(self, level: float) -> int | str:
         assert self.triplets is not None
-        certainty, seed = self.group_certainty, self.origin.seed
-        return answers_needed_for_groups(self.triplets, self._features, certainty, level, seed)
+        # Items that were added lately hold the certainty down whatever the others get, so the learning curve
+        # leaves them out. They then need as many answers each as the others.
+        late, seed = self._late_items, self.origin.seed
+        others = self.n - late
+        certainty = group_certainty(self.estimate, others)
+        more = answers_needed_for_groups(self.triplets, others, self._features, certainty, level, seed)
+        if isinstance(more, str):
+            return more
+        return more + math.ceil((self.triplets.answer_count + more) * late / others)
+
+    @property
+    def _late_items(self) -> int:
+        """How many items are not placed, and appear in under half as many answers as a typical placed one."""
+        if not len(self.placed):
+            return 0
+        has_few = self.answer_counts < np.median(self.answer_counts[self.placed]) / 2
+        return int((has_few & (self._among_placed < 0)).sum())

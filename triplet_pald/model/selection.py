@@ -88,16 +88,16 @@ _STEP_PER_ITEM = 10
 
 
 def answers_needed_for_groups(
-    triplets: Triplets, features: ItemFeatures | None, certainty: float, level: float, seed: int
+    triplets: Triplets, n: int, features: ItemFeatures | None, certainty: float, level: float, seed: int
 ) -> int | str:
-    """Forecast the further answers after which the main groups' certainty, now `certainty`, reaches `level`.
+    """Forecast the further answers after which the `certainty` of `n` items' main groups reaches `level`.
 
     Returns
     -------
     int or str
         The number, to two significant digits, or a sentence that says why none can be given.
     """
-    answers, n = triplets.answer_count, len(triplets.items)
+    answers = triplets.answer_count
     if certainty >= level:
         return 0
     if certainty == 0:
