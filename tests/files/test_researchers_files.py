@@ -112,6 +112,23 @@ def test_practice_is_no_answer_wherever_its_label_is(saved, column, practice, ma
     assert said(tp.read_triplets(path, where={column: practice})) == ["a b c"]
 
 
+def test_practice_is_found_far_down_a_column_of_any_name(saved):
+    path = saved("anchor,winner,loser,mode\n" + "b,a,c,real\n" * 300 + "a,b,c,Practice\n")
+    assert said(tp.read_triplets(path)) == ["b a c"] * 300
+
+
+def test_a_row_of_descriptions_under_the_header_is_no_answer(saved):
+    header, answers = "anchor,winner,loser\n", "a,b,c\nb,c,d\nd,a,c\n" * 4
+    path = saved(header + "(shown on top),(picked),(not picked)\n" + answers)
+    with pytest.raises(tp.TripletPaldError, match=r"line 2: only this row has .* a second header"):
+        tp.read_triplets(path)
+    with pytest.warns(UserWarning, match="left out 1 bad row"):
+        assert list(tp.read_triplets(path, skip_bad_rows=True).items) == list("abcd")
+    assert len(tp.read_triplets(saved(header + answers + "x,y,z\n"))) == 13
+    # Where most items occur once, the first row is nothing unusual.
+    assert len(tp.read_triplets(saved(header + "".join(f"a{k},b{k},c{k}\n" for k in range(30))))) == 30
+
+
 def test_an_item_called_practice_labels_nothing(saved):
     assert len(tp.read_triplets(saved("anchor,winner,loser,cue\npractice,b,c,practice\n"))) == 1
 

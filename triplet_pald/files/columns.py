@@ -151,13 +151,16 @@ def families(columns: dict[str, int]) -> list[Family]:
     return found
 
 
+PRACTICE_STEMS = "prac|warm"
+
+
 def is_practice(label: str) -> bool:
     """Whether a cell or a column's name labels practice.
 
     >>> [is_practice(label) for label in ("Practice 2", "mainPractice", "post_practice", "general practice")]
     [True, True, False, False]
     """
-    if not re.search("prac|warm", label[:80].lower()):
+    if not re.search(PRACTICE_STEMS, label[:80].lower()):
         return False
     words = re.findall("warm.?up|[a-z]+", re.sub("(?<=[a-z])(?=[A-Z])", "_", label[:80]).lower())
     marked = [bool(re.fullmatch("prac(ti[cs]e(trials?|block)?)?|warm.?up", word)) for word in words]

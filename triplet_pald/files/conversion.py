@@ -25,6 +25,7 @@ from triplet_pald.files.rows import (
     keep_usual_length,
     keep_wanted,
     note_unused_columns,
+    refuse_a_second_header,
 )
 from triplet_pald.files.table import (
     MAX_ROWS,
@@ -115,6 +116,7 @@ def _question_of_trials(rows: TableRows, known: Collection[str]) -> QuestionColu
     if is_listed and tool.has_other_trials:
         least = 2 if question.anchor else 3
         question = question._replace(options=keep_usual_length(rows, question.options, least))
+    refuse_a_second_header(rows, question.shown)
     if tool is JSPSYCH and "elapsed" in rows:
         identify_trials(rows, question.shown, 2 if question.anchor and "loser" not in rows else 1)
     return question

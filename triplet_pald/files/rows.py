@@ -21,6 +21,7 @@ from triplet_pald.files.columns import (
     LIKE_A_PHASE,
     LIKE_A_RATER,
     LISTS,
+    PRACTICE_STEMS,
     Layout,
     families,
     is_practice,
@@ -244,13 +245,47 @@ def keep_wanted(rows: TableRows) -> None:
             marked = rows.text([column]).is_among(["true", "t", "yes", "y", 1, "practice"])
         elif _PRACTICE_LOOP.fullmatch(key):
             marked = rows.text([column]).holds(bool)
-        elif is_label or any(map(is_practice, {cells[column] for cells in table.head})):
+        elif is_label or _mentions_practice(table.column(column, rows.layout.start)):
             marked = rows.text([column]).holds(lambda text: is_practice(text) and text not in items)
         else:
             continue
         if (marked := rows.set_aside(marked, "other trials")).any():
             rows.unwanted |= marked
             rows.titles["practice"] = header[column] if header else f"column {column + 1}"
+
+
+def _mentions_practice(cells: Cells) -> bool:
+    """Whether any cell may label practice. This spares listing the texts of every unused column."""
+    if pa.types.is_integer(cells.type) or pa.types.is_floating(cells.type):
+        return False
+    return bool(pc.any(pc.match_substring_regex(as_text(cells), PRACTICE_STEMS, ignore_case=True)).as_py())
+
+
+def refuse_a_second_header(rows: TableRows, shown: list[TextColumn]) -> None:
+    """A row of units or descriptions under the header names only items that no other row has.
+
+    By chance that is so with the probability (1 − coverage)³, where the coverage is the share of the other
+    cells whose item occurs again (Good and Turing). The row is bad if that is under one in a thousand.
+    """
+    if rows.layout.is_own or not rows.layout.header or not rows.open[:1].any():
+        return
+    names = {column.at(0) for column in shown} - {""}
+    if not names or any(names.intersection(cells) for cells in rows.table.head[rows.layout.start + 1 :]):
+        return
+    uses: Counter[str] = Counter()
+    for column in shown:
+        for text, count in zip(column.values, np.bincount(column.codes[1:][rows.open[1:]]), strict=False):
+            uses[text] += int(count)
+    del uses[""]
+    singles = sum(count == 1 for count in uses.values())
+    if not any(uses[name] for name in names) and ((singles + 1) / (uses.total() + 1)) ** len(names) < 1e-3:
+        rows.fault(
+            np.arange(len(rows.open)) == 0,
+            lambda _: (
+                f"only this row has {listed(sorted(map(repr, names)))}, so it seems to be a second "
+                "header. If it is an answer, move it down"
+            ),
+        )
 
 
 def _other_columns(rows: TableRows, *also: str) -> list[int]:
