@@ -7,8 +7,8 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from triplet_pald.analyses import compare_raters as compare_raters
-    from triplet_pald.analyses import score_features as score_features
+    from triplet_pald.answer_comparisons import compare_raters as compare_raters
+    from triplet_pald.answer_comparisons import score_features as score_features
     from triplet_pald.answer_kinds import AnswerKind as AnswerKind
     from triplet_pald.api import analyze as analyze
     from triplet_pald.api import analyze_distances as analyze_distances
@@ -41,7 +41,7 @@ __version__ = "0.1.0"
 
 _EXPORTS = {
     "api": ["analyze", "analyze_distances", "analyze_points", "analyze_similarities"],
-    "analyses": ["compare_raters", "score_features"],
+    "answer_comparisons": ["compare_raters", "score_features"],
     "answer_kinds": ["AnswerKind"],
     "errors": ["TripletPaldError"],
     "files.cblearn": ["from_cblearn", "to_cblearn"],

@@ -37,6 +37,10 @@ class AnswerKind(IntEnum):
         return self.name.lower().replace("_", "-")
 
 
+WITHOUT_ANCHOR = (AnswerKind.ODD_ONE_OUT, AnswerKind.MOST_CENTRAL)
+"""The kinds whose options are compared with each other."""
+
+
 class ImpliedRows(NamedTuple):
     """Triplets: the response that each follows from, its items, and whether right is the closer option."""
 
@@ -90,7 +94,7 @@ class Responses:
     @property
     def has_anchor(self) -> Bools:
         """Whether the kind compares its options with an anchor."""
-        return np.asarray((self.kind != AnswerKind.ODD_ONE_OUT) & (self.kind != AnswerKind.MOST_CENTRAL))
+        return np.asarray(np.all([self.kind != kind for kind in WITHOUT_ANCHOR], axis=0))
 
     @property
     def picked_items(self) -> Ints:

@@ -16,12 +16,12 @@ from triplet_pald import __version__
 from triplet_pald.errors import InputError
 from triplet_pald.features import FEATURE_METRICS, Features, FeatureSpace
 from triplet_pald.files.columns import find_layout
-from triplet_pald.files.conversion import read_table
 from triplet_pald.files.formats import delimited_table
 from triplet_pald.files.output.encoders import encode
 from triplet_pald.files.output.writing import OptionalColumns, answer_table
 from triplet_pald.files.proposals import unrecognised
 from triplet_pald.files.read_options import Reading, ReadOptions
+from triplet_pald.files.rows_to_answers import read_table
 from triplet_pald.files.unpacking import File
 from triplet_pald.items import Item, reconcile
 from triplet_pald.media.checking import archived_item

@@ -8,8 +8,8 @@ import numpy as np
 
 from triplet_pald.errors import InputError
 from triplet_pald.files.columns import Layout
-from triplet_pald.files.conversion import read_table
 from triplet_pald.files.read_options import ReadOptions
+from triplet_pald.files.rows_to_answers import read_table
 from triplet_pald.files.table import Table, of_array
 from triplet_pald.triplets import Choice, Triplets
 

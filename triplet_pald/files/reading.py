@@ -14,12 +14,12 @@ from triplet_pald.features import Features
 from triplet_pald.files import archives
 from triplet_pald.files.cblearn import from_cblearn
 from triplet_pald.files.columns import find_layout
-from triplet_pald.files.conversion import count_answers, read_table
 from triplet_pald.files.formats import tables_among, tables_in
 from triplet_pald.files.matrices import as_pairs, kind_of, measures_of
 from triplet_pald.files.number_blocks import Block, NoNumbersError, read_block
 from triplet_pald.files.proposals import header_of, unrecognised
 from triplet_pald.files.read_options import Account, AmbiguousError, Reading, ReadOptions
+from triplet_pald.files.rows_to_answers import count_answers, read_table
 from triplet_pald.files.table import Table, of_array, of_frame
 from triplet_pald.files.unpacking import File, unpack
 from triplet_pald.items import Item, SimilarNames, reconcile

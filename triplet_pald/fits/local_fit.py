@@ -22,7 +22,7 @@ from triplet_pald.fits.interface import Origin, PaldFit
 from triplet_pald.groups.affinity import Affinity, affinity_of
 from triplet_pald.groups.communities import number_by_size
 from triplet_pald.groups.hierarchy import NeighboursAmong
-from triplet_pald.sampling.vouching import SearchProgress, search_progress
+from triplet_pald.sampling.neighbour_candidates import SearchProgress, search_progress
 from triplet_pald.triplets import Triplets
 
 _BYTES_PER_ITEM = 3000

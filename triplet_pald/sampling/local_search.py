@@ -1,7 +1,7 @@
 """The local strategy: finds each anchor's nearest items by comparisons alone, and audits them.
 
-Each anchor keeps a sorted list. A candidate (`vouching`) is compared with the last item of that list, which
-turns most of them away with one question, and is otherwise placed by binary insertion.
+Each anchor keeps a sorted list. One of its `neighbour_candidates` is compared with the list's last item,
+which turns most of them away with one question, and is otherwise placed by binary insertion.
 """
 
 from array import array
@@ -15,7 +15,7 @@ from triplet_pald.arrays import Ints
 from triplet_pald.engine.chains import OFF_CHAIN, Chains, chains_of
 from triplet_pald.sampling.anchor_order import MOST_SKIPS, open_positions
 from triplet_pald.sampling.audit import AuditedPlan, Questioning, calls_between
-from triplet_pald.sampling.vouching import Vouching, list_lengths, scouts, search_progress
+from triplet_pald.sampling.neighbour_candidates import Vouching, list_lengths, scouts, search_progress
 from triplet_pald.triplets import Choice, Triplets
 
 _LEFT, _RIGHT, _TIE, _SKIP = map(int, Choice)

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from triplet_pald.answer_kinds import MOST_OPTIONS, AnswerKind
+from triplet_pald.answer_kinds import MOST_OPTIONS, WITHOUT_ANCHOR, AnswerKind
 from triplet_pald.arrays import Ints
 from triplet_pald.errors import InputError
 from triplet_pald.sampling.uniform import keys_of
@@ -75,7 +75,7 @@ class Task(NamedTuple):
 
     @property
     def has_anchor(self) -> bool:
-        return self.kind not in (AnswerKind.ODD_ONE_OUT, AnswerKind.MOST_CENTRAL)
+        return self.kind not in WITHOUT_ANCHOR
 
     @property
     def is_pair(self) -> bool:

@@ -16,7 +16,7 @@ from typing import Any, NamedTuple, NotRequired, TypedDict, TypeVar
 from pydantic_core import from_json, to_json
 from sqlalchemy import Connection, case, func, select
 
-from triplet_pald.answer_kinds import AnswerKind
+from triplet_pald.answer_kinds import WITHOUT_ANCHOR
 from triplet_pald.store.answers import ANSWER_COLUMNS
 from triplet_pald.store.database import Database
 from triplet_pald.store.tables import AnswerRow, ParticipantRow, PaymentRow, SourceRow, now
@@ -250,7 +250,7 @@ class ParticipantStore:
         ).fetchall():
             if kind is None:
                 questions.append((anchor, left, right, reason))
-            elif kind in (AnswerKind.ODD_ONE_OUT, AnswerKind.MOST_CENTRAL):
+            elif kind in WITHOUT_ANCHOR:
                 questions.append((*from_json(options), reason))
             else:
                 questions.append((anchor, *from_json(options), reason))

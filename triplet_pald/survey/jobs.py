@@ -101,7 +101,7 @@ def analysis(study: Study, with_files: bool) -> Analysis:
 
 def compare_conditions(study: Study, first: str, second: str) -> str:
     """Whether the raters of two conditions judge differently, in a few sentences."""
-    from triplet_pald.analyses import compare_raters
+    from triplet_pald.answer_comparisons import compare_raters
 
     answers = study.triplets()
     raters = [source for source in answers.answering() if not source.exclusion]
