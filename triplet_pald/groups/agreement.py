@@ -28,11 +28,12 @@ def adjusted_rand(first: Ints, second: Ints) -> float:
     """
 
     def pairs_together(labels: Ints) -> float:
-        _, sizes = np.unique(labels, return_counts=True, axis=0)
+        _, sizes = np.unique(labels, return_counts=True)
         return float((sizes * (sizes - 1)).sum())
 
     in_first, in_second = pairs_together(first), pairs_together(second)
-    in_both = pairs_together(np.column_stack([first, second]))
+    second_numbers, second_places = np.unique(second, return_inverse=True)
+    in_both = pairs_together(np.asarray(first, np.int64) * len(second_numbers) + second_places)
     expected = in_first * in_second / max(len(first) * (len(first) - 1), 1)
     most = (in_first + in_second) / 2
     return (in_both - expected) / (most - expected) if most != expected else 1.0

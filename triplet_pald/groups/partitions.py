@@ -15,6 +15,8 @@ _TOGETHER = 0.45
 """Two groups are one where their pairs are together in this share of the draws. Binder's loss gives ½, and
 the adjusted Rand index, which gains more from a true pair than it loses by a false one, a little less."""
 _NEGLIGIBLE_SHARE = 0.03
+_MOST_GROUPS_MERGED = 2000
+"""Each two of them may share a draw's group, which makes up to four million edges."""
 _DRAWS_FOR_AGREEMENT = 20
 
 
@@ -56,10 +58,11 @@ class Partitions:
 
     def _with_groups_merged(self, groups: Ints) -> Ints:
         overlaps, sizes = self._overlaps(groups), np.bincount(groups)
-        # Single items are left to `_with_items_moved`, since they would make the graph dense.
-        overlaps.data[
-            (overlaps.data < _NEGLIGIBLE_SHARE * sizes[overlaps.indices]) | (sizes[overlaps.indices] < 2)
-        ] = 0
+        # Single items and the smallest of many groups would make the graph dense. They are left to
+        # `_with_items_moved`.
+        least_size = max(2, np.sort(sizes)[-_MOST_GROUPS_MERGED:][0])
+        of_entry = sizes[overlaps.indices]
+        overlaps.data[(overlaps.data < _NEGLIGIBLE_SHARE * of_entry) | (of_entry < least_size)] = 0
         overlaps.eliminate_zeros()
         pairs = csr_array(overlaps.T) @ overlaps
         pairs.data /= len(self.draws)
