@@ -14,7 +14,6 @@ import pandas as pd
 from PIL import Image
 
 import triplet_pald as tp
-from benchmarks.commands import SIZES, prepare
 from benchmarks.common import show, timed
 from triplet_pald.survey.management import Survey
 from triplet_pald.survey.service import Service
@@ -98,6 +97,9 @@ def requests(service: Service, n: int) -> Iterator[tuple[str, float]]:
 
 
 def main() -> None:
+    # Every worker imports this module again, and must not be charged for the simulations' libraries.
+    from benchmarks.commands import SIZES, prepare
+
     columns = {}
     for size, (n, answers) in SIZES.items():
         with tempfile.TemporaryDirectory() as folder, tp.Study(Path(folder, "study.db")) as study:
