@@ -45,7 +45,10 @@ GESTURES = {
         "canvas.dispatchEvent(new KeyboardEvent('keydown', {key: k % 8 < 4 ? 'ArrowLeft' : 'ArrowRight'}))"
     ),
     "search": "if (k % 10 == 0) { search.value = `${k / 10 + 1}`; search.dispatchEvent(new Event('input')) }",
-    "click": "if (k % 10 == 0) document.querySelectorAll('#groups button[data-item]')[k / 10].click()",
+    "click": (
+        "if (k % 10 == 0) { const items = document.querySelectorAll('#groups button[data-item]'); "
+        "items[k / 10 % items.length].click() }"
+    ),
     "level": "if (k % 10 == 0) document.getElementById(k < 60 ? 'coarser' : 'finer').click()",
 }
 
