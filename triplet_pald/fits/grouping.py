@@ -119,7 +119,7 @@ class Grouping:
     @cached_property
     def distinctness(self) -> Distinctness:
         """Each main group's test against the null hypothesis of one unimodal cloud."""
-        return _test_for_gaps(self.fit, self.numbers)
+        return distinctness(self.fit, self.numbers)
 
     @property
     def tested(self) -> Ints:
@@ -155,7 +155,7 @@ def count_placed(groups: Ints) -> int:
     return count_groups(groups[groups > 0])
 
 
-def _test_for_gaps(fit: PaldFit, groups: Ints) -> Distinctness:
+def distinctness(fit: PaldFit, groups: Ints) -> Distinctness:
     """Test each group against the null hypothesis that it is a slice of one unimodal cloud.
 
     Parameters
