@@ -248,7 +248,8 @@ def _search_cells(points: Floats, chosen: Ints, count: int, runner: ThreadRunner
     by_cell = np.argsort(probes[:, 0], kind="stable")
     cell_starts = np.searchsorted(probes[by_cell, 0], np.arange(probes.max() + 2))
     probes, standard = probes[by_cell], standard[by_cell]
-    found, distances = _nearest_in_cells(standard, standard, cell_starts, probes, count, runner)
+    (shared,) = runner.share([standard])
+    found, distances = _nearest_in_cells(shared, shared, cell_starts, probes, count, runner, "Neighbours")
     in_given_order = np.argsort(by_cell)
     return by_cell.astype(np.int32)[found[in_given_order]], distances[in_given_order]
 
@@ -290,12 +291,12 @@ def _nearest_cells(points: Floats) -> Ints:
     if cells > _MOST_CELLS_COMPARED_IN_FULL:
         middles = _centres(points, np.arange(n), math.isqrt(cells))
         whole = np.array([0, len(middles)])
-        regions, _ = _nearest_in_cells(points, middles, whole, regions, _REGIONS_PROBED, runner)
+        regions, _ = _nearest_in_cells(points, middles, whole, regions, _REGIONS_PROBED, runner, "Cells")
     members = [np.flatnonzero(regions[:, 0] == region) for region in range(regions.max() + 1)]
     centres = [_centres(points, some, math.ceil(cells * len(some) / n)) for some in members]
     region_starts = np.cumsum([0, *map(len, centres)])
     count = _CANDIDATES * cells // n
-    return _nearest_in_cells(points, np.vstack(centres), region_starts, regions, count, runner)[0]
+    return _nearest_in_cells(points, np.vstack(centres), region_starts, regions, count, runner, "Cells")[0]
 
 
 def _centres(points: Floats, members: Ints, count: int) -> Floats:
@@ -312,21 +313,21 @@ def _centres(points: Floats, members: Ints, count: int) -> Floats:
 
 
 def _nearest_in_cells(
-    queries: Floats, points: Floats, cell_starts: Ints, probes: Ints, count: int, runner: ThreadRunner
+    queries: Any, points: Any, cell_starts: Ints, probes: Ints, count: int, runner: ThreadRunner, stage: str
 ) -> tuple[Ints, Floats]:
     """Return each query's `count` nearest points in the cells that it probes, and their squared distances.
 
-    Both are standardised, and `points` is sorted by cell.
+    Both are standardised and shared with the `runner`, and `points` is sorted by cell. `stage` labels the
+    progress.
     """
     from threadpoolctl import threadpool_limits
 
-    n = len(queries)
-    shared = runner.share([points]) * 2 if queries is points else runner.share([queries, points])
+    n = len(probes)
     height = math.ceil(n / max(_FEWEST_STRIPS, n // _QUERIES_PER_STRIP))
     calls = [
-        (*shared, cell_starts, start, probes[start : start + height], count) for start in range(0, n, height)
+        (queries, points, cell_starts, start, probes[start : start + height], count)
+        for start in range(0, n, height)
     ]
-    stage = "Neighbours" if queries is points else "Cells"
     # The runner already has a task on each core.
     with threadpool_limits(1, user_api="blas"):
         strips = runner.gather(runner.run(_query_cells, calls, stage), stage)
